@@ -1,0 +1,1 @@
+"""What every layer stands on: records, their compilation, input checks and safe writes."""

@@ -1,0 +1,109 @@
+"""Refuse bad input before any work, naming the argument and the place."""
+
+import difflib
+import functools
+import inspect
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import Annotated, Any, ParamSpec, TypeVar
+
+import numpy as np
+import numpy.typing as npt
+from pydantic import ConfigDict, Field, ValidationError, validate_call
+
+from hopt_core.foundation.records import Floats
+
+MEMORY_LIMIT = 2e9  # bytes that one request may need
+
+Count = Annotated[int, Field(ge=1, le=10**7)]
+Index = Annotated[int, Field(ge=0, le=10**7)]
+Runs = Annotated[int, Field(ge=1, le=10**6)]
+Options = Annotated[int, Field(ge=1, le=1024)]
+Seed = Annotated[int, Field(ge=0)]
+Real = Annotated[float, Field(allow_inf_nan=False)]
+Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+NonNegative = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+Fraction = Annotated[float, Field(ge=0, le=1)]
+Discount = Annotated[float, Field(ge=0, lt=1)]
+
+CONFIG = ConfigDict(arbitrary_types_allowed=True, defer_build=True)
+P = ParamSpec("P")
+R = TypeVar("R")
+
+
+def unknown(kind: str, name: str, known: Iterable[str]) -> str:
+    """The message for a name that is not among the known ones."""
+    names = list(known)
+    close = difflib.get_close_matches(name, names, n=1)
+    hint = f"Did you mean {close[0]!r}? " if close else ""
+    return f"unknown {kind} {name!r}. {hint}Choose from: {', '.join(names)}"
+
+
+def _allowed_range(annotation: Any) -> str:
+    constraints = [
+        c for info in getattr(annotation, "__metadata__", ()) for c in getattr(info, "metadata", ())
+    ]
+    signs = {"ge": "≥", "gt": ">", "le": "≤", "lt": "<"}
+    bounds = [
+        f"{sign} {getattr(c, key):,}" for c in constraints for key, sign in signs.items() if hasattr(c, key)
+    ]
+    return f" (range: {' and '.join(bounds)})" if bounds else ""
+
+
+@contextmanager
+def plain_errors(owner: str, annotations: dict[str, Any]) -> Iterator[None]:
+    """Turn pydantic's report into one ValueError about the first faulty argument."""
+    try:
+        yield
+    except ValidationError as report:
+        error = report.errors()[0]
+        place = error["loc"][0]
+        name = list(annotations)[place] if isinstance(place, int) and place < len(annotations) else str(place)
+        if name not in annotations:
+            message = unknown("parameter", name, (known for known in annotations if known != "self"))
+        elif "missing" in error["type"] and len(error["loc"]) == 1:
+            message = f"{name} is required"
+        else:
+            message = f"{name}={error['input']!r:.80}: {error['msg']}{_allowed_range(annotations[name])}"
+        raise ValueError(f"{owner}: {message}") from None
+
+
+def checked(function: Callable[P, R]) -> Callable[P, R]:
+    """Validate and convert a function's arguments by their annotations."""
+    validated = validate_call(config=CONFIG)(function)
+    annotations = {name: p.annotation for name, p in inspect.signature(function).parameters.items()}
+
+    @functools.wraps(function)
+    def wrapper(*args: P.args, **kwargs: P.kwargs) -> R:
+        with plain_errors(function.__qualname__.removesuffix(".__init__"), annotations):
+            return validated(*args, **kwargs)
+
+    return wrapper
+
+
+def finite_array(name: str, values: npt.ArrayLike, /, **axes: int | None) -> Floats:
+    """A float copy of `values`, whose axes are named and, where a length is given, have that length."""
+    try:
+        array = np.array(values, dtype=np.float64, order="C")
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{name} must be an array of numbers: {error}") from None
+    lengths = list(axes.values())
+    if (
+        array.ndim != len(axes)
+        or not array.size
+        or any(n not in (None, m) for n, m in zip(lengths, array.shape))
+    ):
+        wanted = ", ".join(axis if n is None else f"{axis}={n}" for axis, n in axes.items())
+        raise ValueError(f"{name} must have shape [{wanted}], but has shape {array.shape}")
+    if not np.isfinite(array).all():
+        place = np.argwhere(~np.isfinite(array))[0].tolist()
+        raise ValueError(f"{name}{place} is {array[tuple(place)]}; it must be finite")
+    return array
+
+
+def require_memory(what: str, numbers: float) -> None:
+    """Refuse a request for more 8-byte numbers than the limit holds."""
+    if 8 * numbers > MEMORY_LIMIT:
+        raise ValueError(
+            f"{what} would need {8 * numbers / 1e9:,.1f} GB; the limit is {MEMORY_LIMIT / 1e9:g} GB"
+        )

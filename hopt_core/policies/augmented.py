@@ -1,0 +1,168 @@
+"""The augmented hierarchical policy Π (LS §3 and §5)."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from hopt_core.foundation.checks import Index, checked, finite_array, require_memory
+from hopt_core.foundation.records import Floats, Integers, Record, arguments
+from hopt_core.policies.features import AugmentedState, Features
+from hopt_core.policies.parts import Categorical, Normal, Part, Termination
+from hopt_core.policies.scores import Decision, Sampler
+from hopt_core.tasks.task import Task
+
+
+class AugmentedPolicy(Record):
+    """Π((φ, j, a) | (i, s)) = P_sp(φ | i, s) · P_op(j | φ, i, s) · π_j(a | s) (LS Eq. 14).
+
+    Options are the nodes of a tree, numbered level by level from the leaves up; the root comes last.
+    Each leaf owns a block of `action`, each node but the root a block of `termination`, and each node with
+    children a block of `selection`. `parameters` is Θ, those blocks end to end (LS Eq. 20).
+
+    An episode arrives with no option, which is numbered `options`, unless `first_arrival` names one.
+    """
+
+    parameters: Floats
+
+    @checked
+    def __init__(
+        self,
+        action: Part,
+        termination: Termination,
+        selection: Categorical,
+        features: Features | None = None,
+        first_arrival: Index | None = None,
+        parameters: Any = None,
+    ) -> None:
+        self.action, self.termination, self.selection = action.copy(), termination.copy(), selection.copy()
+        self.features = (features or Features()).copy()
+        self.feature_buffers = np.zeros((2, self.features.size))  # for s and s′
+        self.options, self.root = len(action.outputs), len(termination.outputs)
+        self.first_arrival = self.options if first_arrival is None else first_arrival
+        self.arrivals = self.options + (first_arrival is None)
+        if self.first_arrival >= self.arrivals:
+            raise ValueError(f"first_arrival={first_arrival} is not one of the {self.options} options")
+        self._build_tree(selection.outputs)
+        self._lay_out_blocks()
+        if parameters is not None:
+            self.parameters = finite_array("parameters", parameters, parameters=len(self.parameters))
+
+    def step(self, x: AugmentedState, sampler: Sampler, rng: np.random.Generator) -> tuple[int, int, Any]:
+        """(φ, j, a) ~ Π(· | x), where φ counts the levels that stopped. Stops pass up, choices down."""
+        node, stops = (self.root, self.depth) if x.arrived == self.options else (x.arrived, 0)
+        while node != self.root and self.decide(self.termination, node, x, sampler, rng):  # Eq. 15
+            node, stops = self.parents[node], stops + 1
+        while node >= self.options:  # Eq. 16
+            chooser = node - self.options
+            node = self.first_child[chooser] + self.decide(self.selection, chooser, x, sampler, rng)
+        action = self.decide(self.action, node, x, sampler, rng)  # Eq. 17
+        sampler.end_step()
+        return stops, node, action
+
+    def decide(self, part: Part, owner: int, x: AugmentedState, sampler: Sampler, rng: Any) -> Any:
+        decision = self.consider(part, owner, x)
+        outcome = sampler.pick(part, decision, rng)
+        sampler.add(part, decision, x, outcome)
+        return outcome
+
+    def consider(self, part: Part, owner: int, x: AugmentedState) -> Decision:
+        """One part's distribution at x. It is valid until the same part is considered again."""
+        block = part.first_block + owner
+        start = self.block_starts[block] + part.row(x) * self.widths[block]
+        weights = self.parameters[start : start + self.widths[block]]
+        prediction = part.prediction[: part.outputs[owner]]
+        part.predict(weights, owner, x, prediction)
+        return Decision(owner, block, start, weights, prediction)
+
+    def observe(self, arrived: int, state: Any, time: int) -> AugmentedState:
+        """s̃ = (i, s). Its features are valid until `time` has advanced by two."""
+        features = self.feature_buffers[time & 1]
+        self.features.encode(state, features)
+        return AugmentedState(arrived, state, features)
+
+    # The rest describes the policy and runs in Python alone.
+
+    @property
+    def parts(self) -> dict[str, Part]:
+        return {"action": self.action, "termination": self.termination, "selection": self.selection}
+
+    @property
+    def blocks(self) -> dict[str, slice]:
+        """Where each block that has parameters lies in Θ."""
+        spans = zip(self.block_names, self.block_starts.tolist(), self.block_starts[1:].tolist())
+        return {name: slice(start, stop) for name, start, stop in spans if stop > start}
+
+    @property
+    def labels(self) -> np.ndarray:
+        """The name of each parameter's block."""
+        return np.repeat(self.block_names, np.diff(self.block_starts))
+
+    def replace(self, **changes: Any) -> "AugmentedPolicy":
+        """A policy that differs in the given arguments, such as `parameters`."""
+        present: dict[str, Any] = arguments(self) | {"parameters": self.parameters}
+        return AugmentedPolicy(**present | changes)
+
+    def score_capacity(self, steps: int) -> tuple[int, int, int]:
+        """The arguments for a `Scores` that can hold this many steps."""
+        action, stop, choice = (
+            self.widths[p.first_block :][: len(p.outputs)].max() for p in self.parts.values()
+        )
+        entries, numbers = 2 * self.depth + 1, int(action + self.depth * (stop + choice))
+        require_memory(f"The scores of {steps:,} steps", steps * (3 * entries + 2 * numbers))
+        return steps, entries, numbers
+
+    def check_fits(self, task: Task) -> None:
+        """Refuse a task whose states or actions are not the ones that the policy was made for."""
+        continuous = isinstance(self.action, Normal)
+        wanted = 0 if continuous == bool(task.actions) else task.actions or len(task.action_low)
+        if (self.action.outputs != wanted).any():
+            ours, theirs = _actions(continuous, self.action.outputs[0]), task.actions or len(task.action_low)
+            raise ValueError(f"the policy has {ours}, but the task has {_actions(not task.actions, theirs)}")
+        for name, part in self.parts.items():
+            if hasattr(part, "function"):
+                part.function.check_fits(f"the policy's {name}", task.states, self.features.size)
+        if hasattr(self.features, "span") and len(self.features.span) != len(task.low):
+            raise ValueError(
+                f"the features expect {len(self.features.span)} coordinates, not {len(task.low)}"
+            )
+
+    def _build_tree(self, children: Integers) -> None:
+        self.first_child = np.cumsum(children) - children
+        self.parents = np.repeat(self.options + np.arange(len(children)), children)
+        if not len(self.parents) == self.root == self.options + len(children) - 1:
+            raise ValueError(
+                f"the parts disagree on the options: action has {self.options} blocks, termination has "
+                f"{self.root}, and selection chooses among {children.tolist()}"
+            )
+        level, self.depth = np.arange(self.options), 0
+        while (level != self.root).all() and self.depth <= self.root:
+            level, self.depth = self.parents[level], self.depth + 1
+        if (level != self.root).any():
+            raise ValueError("every leaf option must lie the same number of levels below the root")
+
+    def _lay_out_blocks(self) -> None:
+        blocks: list[Floats] = []
+        self.block_names: list[str] = []
+        widths: list[int] = []
+        for kind, part in self.parts.items():
+            part.first_block, part.low, part.high = len(blocks), float(part.low), float(part.high)
+            blocks += part._blocks
+            widths += [len(block) // part.rows for block in part._blocks]
+            self.block_names += _block_names(kind, part._blocks)
+        self.parameters = np.concatenate(blocks)
+        self.block_starts = np.cumsum([0, *map(len, blocks)])
+        self.widths = np.array(widths)  # how many of a block's parameters one decision reads
+
+    def __repr__(self) -> str:
+        return f"AugmentedPolicy({self.options} options, depth {self.depth}, {len(self.parameters):,} parameters)"
+
+
+def _block_names(kind: str, blocks: Sequence[Floats]) -> list[str]:
+    return (
+        [kind] if kind == "selection" and len(blocks) == 1 else [f"{kind}[{k}]" for k in range(len(blocks))]
+    )
+
+
+def _actions(continuous: bool, count: int) -> str:
+    return f"continuous actions of size {count}" if continuous else f"{count} discrete actions"

@@ -1,0 +1,95 @@
+"""How a state is shown to the parts and the critics."""
+
+import itertools
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hopt_core.foundation.checks import Count, checked, require_memory
+from hopt_core.foundation.numerics import sigmoid
+from hopt_core.foundation.records import Floats, Record
+
+
+class AugmentedState(NamedTuple):
+    """s̃ = (i, s) (LS §3.2), with the features of s. Only selection may depend on `arrived`."""
+
+    arrived: int
+    state: Any
+    features: Floats
+
+
+class Features(Record):
+    """f(s), a vector of `size` numbers. This base has none, which suits tables."""
+
+    size: int = 0
+
+    def encode(self, state: Any, out: Floats) -> None:
+        """out ← f(s)."""
+
+
+class Scaled(Features):
+    """f(s) = 2u − 1, where u is the state moved from [low, high] to [0, 1]: inputs for a network.
+
+    An unbounded coordinate goes through a sigmoid instead.
+    """
+
+    @checked
+    def __init__(self, low: Any, high: Any) -> None:
+        self.low = np.array(low, dtype=float, ndmin=1)
+        with np.errstate(over="ignore"):
+            span = np.array(high, dtype=float, ndmin=1) - self.low
+        self.span = np.where(span > 1e6, np.inf, np.maximum(span, 1e-12))  # huge bounds stand for none
+        self.size = len(self.low)
+
+    def unit(self, state: Any, axis: int) -> float:
+        if self.span[axis] == math.inf:
+            return sigmoid(state[axis])
+        return min(max((state[axis] - self.low[axis]) / self.span[axis], 0.0), 1.0)
+
+    def encode(self, state: Any, out: Floats) -> None:
+        for axis in range(len(out)):
+            out[axis] = 2 * self.unit(state, axis) - 1
+
+
+class Fourier(Scaled):
+    """f_c(s) = cos(π c·u) / √‖c‖ for each c in {0, …, order}ᵈ (Konidaris, Osentoski & Thomas, 2011).
+
+    The divisor makes each weight learn as if its step size were divided by ‖c‖, as they advise.
+    `coupling` limits how many coordinates one feature may mix.
+    """
+
+    @checked
+    def __init__(self, low: Any, high: Any, order: Count = 3, coupling: Count | None = None) -> None:
+        super().__init__(low, high)
+        axes = len(self.low)
+        mixes = range(min(coupling or axes, axes) + 1)
+        self.size = sum(math.comb(axes, mixed) * order**mixed for mixed in mixes)
+        require_memory(f"{self.size:,} Fourier features", 10 * self.size * axes)
+        self.frequencies = np.array(sorted(c for mixed in mixes for c in _frequencies(axes, mixed, order)))
+        self.scales = np.maximum(np.linalg.norm(self.frequencies, axis=1), 1) ** -0.5
+        # Each frequency is an earlier one plus 1 along an axis, so its wave costs one complex product.
+        self.axis = np.argmax(self.frequencies > 0, axis=1).astype(np.uint64)
+        number = {tuple(c): k for k, c in enumerate(self.frequencies)}
+        lowered = self.frequencies - np.eye(axes, dtype=int)[self.axis]
+        self.earlier = np.array([number.get(tuple(c), 0) for c in lowered], dtype=np.uint64)
+        self.turns, self.waves = np.ones(axes, complex), np.ones(self.size, complex)
+
+    def encode(self, state: Any, out: Floats) -> None:
+        turns, waves = self.turns, self.waves
+        for axis in range(len(turns)):
+            phase = math.pi * self.unit(state, axis)
+            turns[axis] = complex(math.cos(phase), math.sin(phase))
+        out[0] = 1.0
+        for k in range(1, len(out)):
+            wave = waves[self.earlier[k]] * turns[self.axis[k]]
+            waves[k], out[k] = wave, wave.real * self.scales[k]
+
+
+def _frequencies(axes: int, mixed: int, order: int) -> list[tuple[int, ...]]:
+    """Every frequency vector with exactly `mixed` non-zero entries."""
+    return [
+        tuple(dict(zip(chosen, values)).get(axis, 0) for axis in range(axes))
+        for chosen in itertools.combinations(range(axes), mixed)
+        for values in itertools.product(range(1, order + 1), repeat=mixed)
+    ]

@@ -1,0 +1,124 @@
+"""The kinds of part: what an action, termination or selection rule must provide (LS Eq. 19)."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import numpy.typing as npt
+
+from hopt_core.foundation.checks import finite_array
+from hopt_core.foundation.numerics import draw
+from hopt_core.foundation.records import Floats, Record
+from hopt_core.policies.features import AugmentedState
+
+Blocks = Sequence[npt.ArrayLike] | np.ndarray
+
+
+class Part(Record):
+    """A parameterised distribution over one kind of decision, with a block of weights for each owner.
+
+    The owner of an action or a stop is an option, and that of a choice is the chooser: 0 in a hierarchy
+    of one level. Methods are handed the owner's weights and no others; a table is handed one row of them.
+    A prediction is the distribution's probabilities, or its mean; it has `outputs` entries.
+    """
+
+    rows: int = 1
+    low: float = -math.inf  # learners keep the weights between these
+    high: float = math.inf
+    temperature: float = 1.0
+    first_block: int = 0  # set by the policy
+
+    def __init__(self, weights: Blocks, outputs: int | Sequence[int]) -> None:
+        self._blocks = [
+            finite_array(f"weights[{owner}]", np.ravel(block), size=None) if np.size(block) else np.zeros(0)
+            for owner, block in enumerate(weights)
+        ]
+        self.outputs = np.array(np.broadcast_to(outputs, len(self._blocks)), dtype=np.int64)
+        self.prediction = np.zeros(self.outputs.max())
+
+    def row(self, x: AugmentedState) -> int:
+        return 0
+
+    def may_start(self, owner: int, choice: int, x: AugmentedState) -> bool:
+        """s ∈ 𝓘, the initiation set of the option chosen (LS §2.2)."""
+        return True
+
+    def predict(self, weights: Floats, owner: int, x: AugmentedState, out: Floats) -> None:
+        """out ← the prediction at x."""
+        raise NotImplementedError("a part needs a method predict(weights, owner, x, out)")
+
+    def score(
+        self, weights: Floats, owner: int, x: AugmentedState, prediction: Floats, outcome: Any, out: Floats
+    ) -> None:
+        """out ← out + ∂ log P(outcome | x) / ∂weights (LS Eq. 6). `out` arrives as zeros."""
+        if len(weights):
+            raise NotImplementedError("a part with weights needs a method score")
+
+    def sample(self, prediction: Floats, rng: np.random.Generator) -> Any:
+        raise NotImplementedError
+
+    def log_probability(self, prediction: Floats, outcome: Any) -> float:
+        raise NotImplementedError
+
+    def index(self, outcome: Any) -> int:
+        """An outcome's place in a table; continuous ones all share the first."""
+        return 0
+
+
+class Categorical(Part):
+    """A choice among `outputs` actions or options. A subclass writes `predict` and `score`."""
+
+    def sample(self, prediction: Floats, rng: np.random.Generator) -> int:
+        return draw(prediction, rng)
+
+    def log_probability(self, prediction: Floats, outcome: int) -> float:
+        return math.log(prediction[outcome]) if prediction[outcome] > 0 else -math.inf
+
+    def index(self, outcome: int) -> int:
+        return outcome
+
+
+class Termination(Categorical):
+    """P_sp (LS Eq. 15): outcome 1 stops and 0 continues. A subclass writes `stop_probability` and `score`."""
+
+    def __init__(self, weights: Blocks) -> None:
+        super().__init__(weights, 2)
+
+    def stop_probability(self, weights: Floats, option: int, x: AugmentedState) -> float:
+        """β(s)."""
+        raise NotImplementedError("a termination needs a method stop_probability(weights, option, x)")
+
+    def predict(self, weights: Floats, owner: int, x: AugmentedState, out: Floats) -> None:
+        out[1] = self.stop_probability(weights, owner, x)
+        out[0] = 1 - out[1]
+
+    def sample(self, prediction: Floats, rng: np.random.Generator) -> int:
+        return int(rng.random() < prediction[1])
+
+
+class Normal(Part):
+    """a ~ N(mean, noise²), a vector. A subclass writes `predict`, which gives the mean, and `score`."""
+
+    def __init__(self, weights: Blocks, noise: npt.ArrayLike) -> None:
+        self.noise = finite_array("noise", np.atleast_1d(noise), action_size=None)
+        if self.noise.min() <= 0:
+            raise ValueError(f"noise must be positive, but is {self.noise.min():g}")
+        super().__init__(weights, len(self.noise))
+        self.action = np.zeros(len(self.noise))
+
+    def sample(self, prediction: Floats, rng: np.random.Generator) -> Floats:
+        for k in range(len(prediction)):
+            self.action[k] = prediction[k] + self.noise[k] * rng.standard_normal()
+        return self.action
+
+    def log_probability(self, prediction: Floats, outcome: Floats) -> float:
+        total = 0.0
+        for k in range(len(prediction)):
+            z = (outcome[k] - prediction[k]) / self.noise[k]
+            total -= 0.5 * z * z + math.log(self.noise[k] * math.sqrt(2 * math.pi))
+        return total
+
+    def mean_score(self, prediction: Floats, outcome: Floats, k: int) -> float:
+        """∂ log P / ∂mean_k = (a_k − mean_k) / noise_k²."""
+        return (outcome[k] - prediction[k]) / self.noise[k] ** 2

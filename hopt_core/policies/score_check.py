@@ -1,0 +1,109 @@
+"""Compare a part's score with finite differences of its log-probability."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from hopt_core.foundation.checks import Positive, Seed, checked
+from hopt_core.foundation.records import Floats
+from hopt_core.policies.augmented import AugmentedPolicy
+from hopt_core.policies.features import AugmentedState
+from hopt_core.policies.parts import Categorical, Part
+
+RARE = 1e-4  # differences of the logarithm of a smaller probability are mostly rounding
+
+
+@dataclass(frozen=True)
+class ScoreReport:
+    """The component whose score is furthest from its finite difference. `weight` counts within the block."""
+
+    holds: bool
+    error: float
+    block: str
+    weight: int
+    state: Any
+    outcome: Any
+    score: float
+    finite_difference: float
+
+    def __repr__(self) -> str:
+        if self.holds:
+            return "Every score agrees with its finite difference."
+        return (
+            f"The score of {self.block}, weight {self.weight}, is {self.score:.4g}, but the finite difference is "
+            f"{self.finite_difference:.4g} (state {np.round(self.state, 3)}, outcome {np.round(self.outcome, 3)})."
+        )
+
+
+@checked
+def check_scores(
+    policy: AugmentedPolicy, states: Iterable[Any], seed: Seed = 0, tolerance: Positive = 1e-5
+) -> ScoreReport:
+    """ψ = ∂ log P / ∂w, for every part, owner and arrive-option at each of the states."""
+    policy, rng = policy.copy(), np.random.default_rng(seed)
+    reports = [
+        report
+        for state in states
+        for part in policy.parts.values()
+        for owner in range(len(part.outputs))
+        for arrived in (
+            range(policy.arrivals) if part is policy.selection else [min(owner, policy.options - 1)]
+        )
+        for report in _check(policy, part, owner, policy.observe(arrived, state, 0), rng, tolerance)
+    ]
+    if not reports:
+        raise ValueError("check_scores needs at least one state and a policy with parameters")
+    return max(reports, key=lambda report: report.error)
+
+
+def _check(
+    policy: AugmentedPolicy,
+    part: Part,
+    owner: int,
+    x: AugmentedState,
+    rng: np.random.Generator,
+    tolerance: float,
+) -> Iterable[ScoreReport]:
+    decision = policy.consider(part, owner, x)
+    if not len(decision.weights):
+        return
+    discrete = isinstance(part, Categorical)
+    outcomes = (
+        np.flatnonzero(decision.prediction > RARE) if discrete else [part.sample(decision.prediction, rng)]
+    )
+    for outcome in outcomes:
+        score = np.zeros(len(decision.weights))
+        part.score(decision.weights, owner, x, decision.prediction, outcome, score)
+        slopes = _finite_differences(part, decision.weights, owner, x, outcome)
+        errors = np.nan_to_num(abs(score - slopes) / np.maximum(1, abs(slopes)), nan=np.inf)
+        k = int(errors.argmax())
+        block, weight = (
+            policy.block_names[decision.block],
+            decision.start - policy.block_starts[decision.block] + k,
+        )
+        yield ScoreReport(
+            bool(errors[k] <= tolerance),
+            errors[k],
+            block,
+            int(weight),
+            x.state,
+            np.copy(outcome),
+            score[k],
+            slopes[k],
+        )
+
+
+def _finite_differences(part: Part, weights: Floats, owner: int, x: AugmentedState, outcome: Any) -> Floats:
+    step, prediction = 1e-6 * part.temperature, np.zeros(part.outputs[owner])
+
+    def log_probability(k: int, shift: float) -> float:
+        moved = weights.copy()
+        moved[k] += shift
+        part.predict(moved, owner, x, prediction)
+        return part.log_probability(prediction, outcome)
+
+    return np.array([log_probability(k, step) - log_probability(k, -step) for k in range(len(weights))]) / (
+        2 * step
+    )

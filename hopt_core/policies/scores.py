@@ -1,0 +1,85 @@
+"""The basis functions of the augmented policy, collected as its decisions are made."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from hopt_core.foundation.numerics import clear
+from hopt_core.foundation.records import Floats, Integers, Record
+from hopt_core.policies.features import AugmentedState
+from hopt_core.policies.parts import Part
+
+
+class Decision(NamedTuple):
+    """A decision about to be made. It depends on `weights` alone, which begin at `start` in Θ."""
+
+    owner: int
+    block: int
+    start: int
+    weights: Floats
+    prediction: Floats
+
+
+class Sampler(Record):
+    """Draws each decision and remembers nothing."""
+
+    def pick(self, part: Part, decision: Decision, rng: np.random.Generator) -> Any:
+        return part.sample(decision.prediction, rng)
+
+    def add(self, part: Part, decision: Decision, x: AugmentedState, outcome: Any) -> None:
+        """Take note of a decision that was made."""
+
+    def end_step(self) -> None:
+        """Take note that a step's decisions are complete."""
+
+
+class Scores(Sampler):
+    """ψ = ∇ log Π (LS Eqs. 22–24), as a list with one entry for each decision made.
+
+    log Π is a sum over the decisions, and each depends on its own block. So the indicators of those
+    equations need no code: a block that made no decision has no entry.
+    """
+
+    def __init__(self, steps: int, entries_per_step: int, numbers_per_step: int) -> None:
+        self.entries = np.zeros(1, np.int64)
+        self.steps = np.zeros(1, np.int64)
+        self.first_entry = np.zeros(steps + 1, np.int64)  # of each step
+        self.blocks = np.zeros(steps * entries_per_step, np.int64)
+        self.starts = np.zeros(steps * entries_per_step, np.int64)
+        self.bounds = np.zeros(steps * entries_per_step + 1, np.int64)
+        self.numbers = np.zeros(steps * numbers_per_step)
+
+    def add(self, part: Part, decision: Decision, x: AugmentedState, outcome: Any) -> None:
+        part.score(
+            decision.weights, decision.owner, x, decision.prediction, outcome, self.new_entry(decision)
+        )
+
+    def new_entry(self, decision: Decision) -> Floats:
+        entry = self.entries[0]
+        self.entries[0] += 1
+        self.blocks[entry], self.starts[entry] = decision.block, decision.start
+        self.bounds[entry + 1] = self.bounds[entry] + len(decision.weights)
+        score = self.score(entry)
+        clear(score)
+        return score
+
+    def score(self, entry: int) -> Floats:
+        return self.numbers[self.bounds[entry] : self.bounds[entry + 1]]
+
+    def end_step(self) -> None:
+        self.steps[0] += 1
+        self.first_entry[self.steps[0]] = self.entries[0]
+
+    def forget(self) -> None:
+        self.entries[0] = self.steps[0] = 0
+
+    def matrix(self, parameters: int) -> sparse.csr_array:
+        """ψ, with a row for each step and a column for each parameter."""
+        bounds: Integers = self.bounds[: self.entries[0] + 1]
+        columns = np.repeat(self.starts[: self.entries[0]] - bounds[:-1], np.diff(bounds))
+        columns += np.arange(bounds[-1])
+        rows = bounds[self.first_entry[: self.steps[0] + 1]]
+        return sparse.csr_array(
+            (self.numbers[: bounds[-1]], columns, rows), shape=(self.steps[0], parameters)
+        )

@@ -1,0 +1,166 @@
+"""Softmax, ε-greedy, sigmoid and Gaussian parts, each over a table, linear features or a network."""
+
+import math
+from typing import Any
+
+from hopt_core.foundation.checks import Fraction, Positive, checked
+from hopt_core.foundation.numerics import scale, sigmoid
+from hopt_core.foundation.records import Flags, Floats, Record
+from hopt_core.policies.features import AugmentedState
+from hopt_core.policies.functions import Function
+from hopt_core.policies.parts import Blocks, Categorical, Normal, Part, Termination
+
+
+class Initiation(Record):
+    """Where options may start. This base allows every option everywhere."""
+
+    def allows(self, chooser: int, choice: int, x: AugmentedState) -> bool:
+        return True
+
+
+class InitiationTable(Initiation):
+    """Initiation sets over finite states, as flags [chooser, state, choice]."""
+
+    def __init__(self, allowed: Flags) -> None:
+        self.allowed = allowed
+
+    def allows(self, chooser: int, choice: int, x: AugmentedState) -> bool:
+        return self.allowed[chooser, x.state, choice]
+
+
+class OnFunction(Part):
+    """A part with one copy of a function for each output. Its blocks are [row, output, weight]."""
+
+    function: Function
+
+    def use(self, function: Function, weights: Blocks, outputs: int | None = None) -> list[int]:
+        """Adopt the function, and count each block's outputs."""
+        self.function, self.rows = function, function.rows
+        each = function.rows * function.size
+        sizes = [len(block) for block in Part(weights, 1)._blocks]
+        for owner, size in enumerate(sizes):
+            if not size or size % each or outputs not in (None, size // each):
+                raise ValueError(f"weights[{owner}] has {size} entries, but each output needs {each}")
+        return [size // each for size in sizes]
+
+    def row(self, x: AugmentedState) -> int:
+        return self.function.row(x)
+
+    def output(self, weights: Floats, k: int, x: AugmentedState) -> float:
+        return self.function.value(weights, k * self.function.size, x)
+
+    def backpropagate(self, weights: Floats, k: int, x: AugmentedState, slope: float, out: Floats) -> None:
+        """The chain rule, given the slope of the log-probability in output k."""
+        at = k * self.function.size
+        self.function.add_gradient(weights, at, x, slope, out[at:])
+
+
+class Preferences(OnFunction, Categorical):
+    """A choice made by comparing one number for each alternative."""
+
+    def __init__(self, function: Function, weights: Blocks, initiation: Initiation | None) -> None:
+        super().__init__(weights, self.use(function, weights))
+        self.initiation = initiation or Initiation()
+
+    def may_start(self, owner: int, choice: int, x: AugmentedState) -> bool:
+        return self.initiation.allows(owner, choice, x)
+
+    def preferences(self, weights: Floats, owner: int, x: AugmentedState, out: Floats) -> float:
+        """out ← each alternative's number, or −∞ if it may not start. Returns the largest."""
+        best = -math.inf
+        for k in range(len(out)):
+            out[k] = self.output(weights, k, x) if self.may_start(owner, k, x) else -math.inf
+            best = max(best, out[k])
+        return best
+
+
+class Softmax(Preferences):
+    """P(k | s) ∝ exp(f_k(s) / T)."""
+
+    @checked
+    def __init__(
+        self,
+        function: Function,
+        weights: Any,
+        temperature: Positive = 1.0,
+        initiation: Initiation | None = None,
+    ) -> None:
+        super().__init__(function, weights, initiation)
+        self.temperature, self.coldness = temperature, 1 / temperature
+
+    def predict(self, weights: Floats, owner: int, x: AugmentedState, out: Floats) -> None:
+        best, total = self.preferences(weights, owner, x, out), 0.0
+        for k in range(len(out)):
+            out[k] = math.exp((out[k] - best) * self.coldness)
+            total += out[k]
+        scale(out, 1 / total)
+
+    def score(
+        self, weights: Floats, owner: int, x: AugmentedState, prediction: Floats, outcome: int, out: Floats
+    ) -> None:
+        """Σ_k (1{k = outcome} − P(k)) ∇f_k / T."""
+        for k in range(len(prediction)):
+            self.backpropagate(weights, k, x, (int(k == outcome) - prediction[k]) * self.coldness, out)
+
+
+class EpsilonGreedy(Preferences):
+    """The largest f_k(s), ties shared, or with probability ε any k that may start."""
+
+    @checked
+    def __init__(
+        self, function: Function, weights: Any, epsilon: Fraction, initiation: Initiation | None = None
+    ) -> None:
+        super().__init__(function, weights, initiation)
+        self.epsilon = epsilon
+
+    def predict(self, weights: Floats, owner: int, x: AugmentedState, out: Floats) -> None:
+        best, allowed, ties = self.preferences(weights, owner, x, out), 0, 0
+        for k in range(len(out)):
+            allowed += out[k] > -math.inf
+            ties += out[k] == best
+        for k in range(len(out)):
+            explore = self.epsilon / allowed if out[k] > -math.inf else 0.0
+            out[k] = explore + ((1 - self.epsilon) / ties if out[k] == best else 0.0)
+
+    def score(
+        self, weights: Floats, owner: int, x: AugmentedState, prediction: Floats, outcome: int, out: Floats
+    ) -> None:
+        """0: away from ties, the probabilities do not change with the weights."""
+
+
+class Sigmoid(OnFunction, Termination):
+    """β(s) = 1 / (1 + exp(−f(s)))."""
+
+    @checked
+    def __init__(self, function: Function, weights: Any) -> None:
+        self.use(function, weights, outputs=1)
+        super().__init__(weights)
+
+    def stop_probability(self, weights: Floats, option: int, x: AugmentedState) -> float:
+        return sigmoid(self.output(weights, 0, x))
+
+    def score(
+        self, weights: Floats, owner: int, x: AugmentedState, prediction: Floats, outcome: int, out: Floats
+    ) -> None:
+        """(1{stop} − β) ∇f (LS Eq. 22)."""
+        self.backpropagate(weights, 0, x, outcome - prediction[1], out)
+
+
+class Gaussian(OnFunction, Normal):
+    """a_k ~ N(f_k(s), noise_k²)."""
+
+    @checked
+    def __init__(self, function: Function, weights: Any, noise: Any) -> None:
+        super().__init__(weights, noise)
+        self.use(function, weights, outputs=len(self.noise))
+
+    def predict(self, weights: Floats, owner: int, x: AugmentedState, out: Floats) -> None:
+        for k in range(len(out)):
+            out[k] = self.output(weights, k, x)
+
+    def score(
+        self, weights: Floats, owner: int, x: AugmentedState, prediction: Floats, outcome: Floats, out: Floats
+    ) -> None:
+        """Σ_k (a_k − f_k) ∇f_k / noise_k²."""
+        for k in range(len(prediction)):
+            self.backpropagate(weights, k, x, self.mean_score(prediction, outcome, k), out)

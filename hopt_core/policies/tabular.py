@@ -1,0 +1,78 @@
+"""Options given as tables of logits."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from hopt_core.foundation.checks import Count, Positive, checked, finite_array
+from hopt_core.policies.augmented import AugmentedPolicy
+from hopt_core.policies.functions import Table
+from hopt_core.policies.standard_parts import InitiationTable, Sigmoid, Softmax
+
+CERTAIN = 1000.0  # a logit whose probability is exactly 1 in floating point
+
+
+@checked
+def tabular_options(
+    action_logits: Any,
+    stop_logits: Any,
+    choice_logits: Any,
+    initiation: Any = None,
+    temperature: Positive = 1.0,
+) -> AugmentedPolicy:
+    """π_o(a|s) = softmax(action_logits[o, s] / T), β_o(s) = sigmoid(stop_logits[o, s]) and
+    μ(o|s) = softmax(choice_logits[s] / T), over the options whose `initiation[o, s]` is true.
+    """
+    actions = finite_array("action_logits", action_logits, options=None, states=None, actions=None)
+    options, states, _ = actions.shape
+    choices = finite_array("choice_logits", choice_logits, states=states, options=options)
+    return tabular_hierarchy(actions, stop_logits, [choices], initiation, temperature)
+
+
+@checked
+def tabular_hierarchy(
+    action_logits: Any,
+    stop_logits: Any,
+    choice_logits: Any,
+    initiation: Any = None,
+    temperature: Positive = 1.0,
+) -> AugmentedPolicy:
+    """`tabular_options` for a tree, whose nodes are numbered level by level from the leaves up.
+
+    `action_logits` is [leaf, s, a]; `stop_logits` and `initiation` are [node, s], without the root;
+    `choice_logits` lists an array [s, child] for each node that has children, the root last.
+    """
+    actions = finite_array("action_logits", action_logits, options=None, states=None, actions=None)
+    states = actions.shape[1]
+    choices = [
+        finite_array(f"choice_logits[{k}]", logits, states=states, children=None)
+        for k, logits in enumerate(choice_logits)
+    ]
+    children = [logits.shape[1] for logits in choices]
+    stops = finite_array("stop_logits", stop_logits, options=sum(children), states=states)
+    sets = None if initiation is None else _initiation_sets(initiation, children, states)
+    table = Table(states)
+    return AugmentedPolicy(
+        Softmax(table, actions, temperature),
+        Sigmoid(table, stops),
+        Softmax(table, choices, temperature, sets),
+    )
+
+
+def _initiation_sets(initiation: Any, children: Sequence[int], states: int) -> InitiationTable:
+    flags = finite_array("initiation", initiation, options=sum(children), states=states) != 0
+    allowed = np.zeros((len(children), states, max(children)), bool)
+    for chooser, sets in enumerate(np.split(flags, np.cumsum(children)[:-1])):
+        for state in np.flatnonzero(~sets.any(axis=0))[:1]:
+            below = f" below chooser {chooser}" if len(children) > 1 else ""
+            raise ValueError(f"initiation: no option{below} can start in state {state}")
+        allowed[chooser, :, : len(sets)] = sets.T
+    return InitiationTable(allowed)
+
+
+@checked
+def primitive_options(states: Count, actions: Count) -> AugmentedPolicy:
+    """Each action as an option that lasts one step (LS §2.2)."""
+    logits = np.repeat(CERTAIN * np.eye(actions)[:, None, :], states, axis=1)
+    return tabular_options(logits, np.full((actions, states), CERTAIN), np.zeros((states, actions)))

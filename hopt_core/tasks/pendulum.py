@@ -1,0 +1,57 @@
+"""The swing-up task of LS §6."""
+
+import math
+from typing import Literal
+
+import numpy as np
+
+from hopt_core.foundation.checks import Count, Discount, Real, checked
+from hopt_core.foundation.records import Floats
+from hopt_core.tasks.task import Task
+
+MAX_TORQUE = 7.0
+GRAVITY = 9.81
+FRICTION = 0.5
+TIME_STEP = 0.05
+
+
+def acceleration(angle: float, velocity: float, torque: float) -> float:
+    """θ̈ = −α θ̇ + g sin θ + a (LS Eq. 32, with unit mass and length)."""
+    return -FRICTION * velocity + GRAVITY * math.sin(angle) + torque
+
+
+class Pendulum(Task):
+    """Swing a pendulum up and hold it there. The state is (θ, θ̇), with θ in [0, 2π) and 0 upright.
+
+    LS names no integrator. "semi_implicit" Euler moves θ by the new θ̇, and "explicit" by the old one.
+    """
+
+    low, high = (0.0, -12.0), (2 * math.pi, 12.0)
+    action_low, action_high = (-MAX_TORQUE,), (MAX_TORQUE,)
+
+    @checked
+    def __init__(
+        self,
+        discount: Discount = 0.98,
+        horizon: Count = 200,
+        start: tuple[Real, Real] = (math.pi, 0.0),
+        integrator: Literal["semi_implicit", "explicit"] = "semi_implicit",
+    ) -> None:
+        self.discount, self.horizon, self.explicit = discount, horizon, integrator == "explicit"
+        self.start = (start[0] % (2 * math.pi), start[1])
+
+    def reset(self, rng: np.random.Generator) -> tuple[float, float]:
+        return self.start
+
+    def step(
+        self, state: tuple[float, float], action: Floats, rng: np.random.Generator
+    ) -> tuple[tuple[float, float], float, bool]:
+        """r = cos θ − 1 − 0.02 θ̇², of the state left."""
+        angle, velocity = state
+        reward = math.cos(angle) - 1 - 0.02 * velocity**2
+        torque = min(max(action[0], -MAX_TORQUE), MAX_TORQUE)
+        new_velocity = velocity + TIME_STEP * acceleration(angle, velocity, torque)
+        angle += TIME_STEP * (velocity if self.explicit else new_velocity)
+        if not 0 <= angle < 2 * math.pi:  # the remainder is slow and seldom needed
+            angle %= 2 * math.pi
+        return (angle, new_velocity), reward, False
