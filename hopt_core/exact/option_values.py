@@ -1,0 +1,175 @@
+"""Option-critic's value functions and its two theorems, from their own equations.
+
+Nothing here builds the augmented policy, so agreement with `analysis` is a real check on both.
+"""
+
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.linalg import splu
+
+from hopt_core.foundation.checks import require_memory
+from hopt_core.foundation.compiled import kernel
+from hopt_core.foundation.records import Flags, Floats
+from hopt_core.policies.augmented import AugmentedPolicy
+from hopt_core.policies.parts import Part
+from hopt_core.policies.scores import Scores
+from hopt_core.tasks.adapter import as_task
+from hopt_core.tasks.finite import FiniteMDP
+
+
+class OptionTables(NamedTuple):
+    """π [o, s, a], β [o, s], μ [i, s, o] for each arrive-option i, and the initiation sets [o, s]."""
+
+    actions: Floats
+    stops: Floats
+    choices: Floats
+    initiation: Flags
+
+
+def option_tables(policy: AugmentedPolicy, states: int) -> OptionTables:
+    """The probabilities of a one-level policy over finite states and actions."""
+    if policy.depth > 1:
+        raise ValueError("this needs a policy with one level of options; `analyze` takes any depth")
+    options = range(policy.options)
+    require_memory("The tables of the options", 2.0 * policy.arrivals * policy.options * states)
+    actions, stops = (
+        np.array([_predictions(policy, part, option, option, states)[0] for option in options])
+        for part in (policy.action, policy.termination)
+    )
+    choices, allowed = zip(
+        *(_predictions(policy, policy.selection, 0, i, states) for i in range(policy.arrivals))
+    )
+    return OptionTables(actions, stops[:, :, 1], np.array(choices), allowed[0].T)
+
+
+def _predictions(
+    policy: AugmentedPolicy, part: Part, owner: int, arrived: int, states: int
+) -> tuple[Floats, Flags]:
+    table = np.zeros((states, part.outputs[owner]))
+    allowed = np.zeros(table.shape, bool)
+    kernel(_fill)(policy, part, owner, arrived, table, allowed)
+    return table, allowed
+
+
+def _fill(
+    policy: AugmentedPolicy, part: Part, owner: int, arrived: int, table: Floats, allowed: Flags
+) -> None:
+    for state in range(len(table)):
+        x = policy.observe(arrived, state, 0)
+        prediction = policy.consider(part, owner, x).prediction
+        for k in range(len(prediction)):
+            table[state, k], allowed[state, k] = prediction[k], part.may_start(owner, k, x)
+
+
+def one_step_model(mdp: FiniteMDP, actions: Floats) -> tuple[Floats, sparse.csr_array]:
+    """The reward [s], and the moves [s, s′] to non-terminal states, of one step under π [s, a]."""
+    rows = np.repeat(np.arange(mdp.states), mdp.actions)
+    acting = sparse.csr_array((actions.ravel(), (rows, np.arange(actions.size))))
+    return (actions * mdp.rewards).sum(axis=1), acting @ mdp.continuing()
+
+
+class OptionAnalysis:
+    """Exact quantities in OC's terms, each computed when first read. Axes follow OC's argument order."""
+
+    def __init__(self, mdp: FiniteMDP, policy: AugmentedPolicy) -> None:
+        policy.check_fits(mdp)
+        if policy.first_arrival < policy.options:
+            raise ValueError("option-critic's equations draw the first option from μ; the policy names one")
+        self.mdp, self.policy = mdp, policy.copy()
+        self.tables = option_tables(self.policy, mdp.states)
+
+    def __repr__(self) -> str:
+        return f"OptionAnalysis({self.policy!r} on {self.mdp.states:,} states)"
+
+    @cached_property
+    def option_values(self) -> Floats:
+        """Q_Ω [s, ω] = Σ_a π_ω(a|s) Q_U(s, ω, a) (OC Eq. 1)."""
+        return self._bellman.solve(self._model[0]).reshape(-1, self.mdp.states).T
+
+    @cached_property
+    def action_values(self) -> Floats:
+        """Q_U [s, ω, a] = r(s, a) + γ Σ_s′ P(s′|s, a) U(ω, s′) (OC Eq. 2)."""
+        onward = (self.mdp.continuing() @ self.arrival_values.T).reshape(*self.mdp.rewards.shape, -1)
+        return self.mdp.rewards[:, None, :] + self.mdp.discount * onward.transpose(0, 2, 1)
+
+    @cached_property
+    def arrival_values(self) -> Floats:
+        """U [ω, s] = (1 − β_ω(s)) Q_Ω(s, ω) + β_ω(s) V_Ω(s) (OC Eq. 3)."""
+        return self.option_values.T - self.tables.stops * self.advantages.T
+
+    @cached_property
+    def state_values(self) -> Floats:
+        """V_Ω [s] = Σ_ω μ(ω|s) Q_Ω(s, ω)."""
+        return (self.tables.choices[-1] * self.option_values).sum(axis=1)
+
+    @cached_property
+    def advantages(self) -> Floats:
+        """A_Ω [s, ω] = Q_Ω(s, ω) − V_Ω(s). If μ depends on the arrive-option, V_Ω is that of leaving ω."""
+        return self.option_values - np.einsum("isj,sj->si", self.tables.choices[:-1], self.option_values)
+
+    @cached_property
+    def expected_return(self) -> float:
+        """Σ_s η(s) V_Ω(s)."""
+        return float(self.mdp.start @ self.state_values)
+
+    @cached_property
+    def acting_weights(self) -> Floats:
+        """[s, ω]: Σ_t γᵗ P(s_t = s, ω_t = ω), from s₀ ~ η and ω₀ ~ μ."""
+        start = (self.mdp.start * ~self.mdp.terminal * self.tables.choices[-1].T).ravel()
+        return self._bellman.solve(start, trans="T").reshape(-1, self.mdp.states).T
+
+    @cached_property
+    def arrival_weights(self) -> Floats:
+        """[s′, ω]: Σ_{t ≥ 1} γᵗ P(s_t = s′, ω_{t−1} = ω)."""
+        arrivals = self.mdp.discount * self.acting_weights.T.ravel() @ self._model[1]
+        return arrivals.reshape(-1, self.mdp.states).T
+
+    @cached_property
+    def intra_option_gradient(self) -> Floats:
+        """Theorem 1: Σ_{s, ω} weight(s, ω) Σ_a ∂π_ω(a|s)/∂θ · Q_U(s, ω, a)."""
+        return self._slopes(self.policy.action, self.acting_weights[:, :, None] * self.action_values)
+
+    @cached_property
+    def termination_gradient(self) -> Floats:
+        """Theorem 2: −Σ_{s′, ω} weight(s′, ω) ∂β_ω(s′)/∂ϑ · A_Ω(s′, ω)."""
+        on_stopping = -self.arrival_weights * self.advantages
+        return self._slopes(self.policy.termination, np.stack([0 * on_stopping, on_stopping], axis=2))
+
+    def _slopes(self, part: Part, factors: Floats) -> Floats:
+        """Σ factor [s, ω, outcome] · ∂P(outcome | s, ω)/∂weights, over the part's blocks, as ∂P = P ψ."""
+        scores, chances = Scores(*self.policy.score_capacity(factors.size)), np.zeros(factors.shape)
+        kernel(_score_all)(self.policy, part, scores, chances)
+        first, last = self.policy.block_starts[[part.first_block, part.first_block + self.policy.options]]
+        return ((chances * factors).ravel() @ scores.matrix(len(self.policy.parameters)))[first:last]
+
+    @cached_property
+    def _model(self) -> tuple[Floats, sparse.csr_array]:
+        """The reward [(ω, s)] and the moves [(ω, s), (ω, s′)] of a step."""
+        rewards, moves = zip(*(one_step_model(self.mdp, actions) for actions in self.tables.actions))
+        return np.concatenate(rewards), sparse.block_diag(moves, format="csr")
+
+    @cached_property
+    def _bellman(self) -> Any:
+        """The factors of I − γ · moves · switches; a switch (ω, s′) → (ω′, s′) goes on or chooses anew."""
+        stops, states = self.tables.stops[:, :, None], self.mdp.states
+        chances = stops * self.tables.choices[:-1] + (1 - stops) * np.eye(len(stops))[:, None, :]
+        old, state, new = np.indices(chances.shape).reshape(3, -1)
+        switches = sparse.csr_array((chances.ravel(), (old * states + state, new * states + state)))
+        return splu((sparse.eye_array(stops.size) - self.mdp.discount * self._model[1] @ switches).tocsc())
+
+
+def _score_all(policy: AugmentedPolicy, part: Part, scores: Scores, chances: Floats) -> None:
+    for state, option, outcome in np.ndindex(chances.shape):
+        x = policy.observe(option, state, 0)
+        decision = policy.consider(part, option, x)
+        chances[state, option, outcome] = decision.prediction[outcome]
+        scores.add(part, decision, x, outcome)
+        scores.end_step()
+
+
+def analyze_options(task: Any, policy: AugmentedPolicy) -> OptionAnalysis:
+    """Q_Ω, Q_U, U, V_Ω, A_Ω and both gradient theorems, on any task that has a transition table."""
+    return OptionAnalysis(as_task(task).mdp(), policy)
