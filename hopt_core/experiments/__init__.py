@@ -1,0 +1,1 @@
+"""Training, evaluation, results and statistics."""

@@ -1,0 +1,61 @@
+"""Values, policies and terminations drawn on a grid world."""
+
+from typing import Any
+
+import numpy as np
+import numpy.typing as npt
+from matplotlib import colormaps, pyplot
+from matplotlib.figure import Figure
+from matplotlib.patheffects import withStroke
+
+from hopt_core.exact.option_values import option_tables
+from hopt_core.foundation.checks import finite_array
+from hopt_core.policies.augmented import AugmentedPolicy
+from hopt_core.reporting.style import WIDTH
+from hopt_core.tasks.grid import MOVES, GridWorld
+
+
+def plot_grid(
+    grid: GridWorld,
+    values: npt.ArrayLike | None = None,
+    actions: npt.ArrayLike | None = None,
+    ax: Any = None,
+    **style: Any,
+) -> Any:
+    """Shade the cells by `values` [s], draw the mean move of `actions` [s, a], and star the goal.
+
+    `style` goes to `imshow`, whose image is returned for a colour bar.
+    """
+    ax, shades = ax or pyplot.gca(), np.full(grid.symbols.shape, np.nan)
+    shades[*grid.cells.T] = 0.0 if values is None else finite_array("values", values, states=grid.states)
+    style = {"cmap": "Blues", **({"vmin": 0, "vmax": 1, "cmap": "Greys"} if values is None else {}), **style}
+    image = ax.imshow(shades, **style | {"cmap": colormaps.get_cmap(style["cmap"]).with_extremes(bad="0.35")})
+    if actions is not None:
+        chances = finite_array("actions", actions, states=grid.states, actions=grid.actions)
+        down, right = (chances @ np.array(list(MOVES.values()))).T
+        sizes = {"angles": "xy", "units": "xy", "scale_units": "xy", "scale": 1.25, "width": 0.09}
+        outline = [withStroke(linewidth=1, foreground="white")]
+        ax.quiver(
+            *grid.cells.T[::-1], right, down, pivot="middle", minlength=0, path_effects=outline, **sizes
+        )
+    ax.plot(*grid.cells[grid.goal[0]][::-1], marker="*", markersize=9, color="#F0E442", mec="black", mew=0.5)
+    ax.set_axis_off()
+    return image
+
+
+def plot_options(grid: GridWorld, policy: AugmentedPolicy, names: list[str] | None = None) -> Figure:
+    """A panel for each option: its policy as arrows, over its termination probability."""
+    policy.check_fits(grid)
+    tables, columns = option_tables(policy.copy(), grid.states), min(policy.options, 4)
+    rows, aspect = -(-policy.options // columns), min(np.divide(*grid.symbols.shape), 2)
+    height = rows * (min(0.87 * WIDTH / columns, 3) * aspect + 0.3)
+    figure, axes = pyplot.subplots(
+        rows, columns, figsize=(WIDTH, height), squeeze=False, layout="constrained"
+    )
+    for option, ax in enumerate(axes.flat):
+        ax.set_axis_off()
+        if option < policy.options:
+            image = plot_grid(grid, tables.stops[option], tables.actions[option], ax, vmin=0, vmax=1)
+            ax.set_title(names[option] if names else f"option {option}")
+    figure.colorbar(image, ax=axes, label="stop probability β", shrink=0.85)
+    return figure

@@ -1,0 +1,48 @@
+"""A notebook's parameters: check their names, and convert what a command line or a YAML file gave."""
+
+import ast
+from typing import Any, get_origin
+
+import yaml
+from IPython.core.getipython import get_ipython
+from pydantic import create_model
+
+from hopt_core.foundation.checks import plain_errors, unknown
+
+INJECTED = "# Parameters\n"  # how papermill begins the cell that it adds
+
+
+def read_parameters(notebook: str, namespace: dict[str, Any], kinds: dict[str, Any]) -> dict[str, Any]:
+    """Each parameter's value, converted to its kind."""
+    for name in _injected_names():
+        if name not in kinds:
+            raise ValueError(f"{notebook}: {unknown('parameter', name, kinds)}")
+    model = create_model(notebook, **{name: (kind, ...) for name, kind in kinds.items()})  # type: ignore[call-overload]
+    with plain_errors(notebook, kinds):
+        return dict(model(**{name: _parsed(namespace[name], kind) for name, kind in kinds.items()}))
+
+
+def _injected_names() -> list[str]:
+    """What papermill assigned. Looking at its cell alone means that work by hand is never mistaken for it."""
+    shell = get_ipython()
+    cells = [cell for cell in shell.user_ns["In"][:4] if cell.startswith(INJECTED)] if shell else []
+    nodes = (node for cell in cells for node in ast.walk(ast.parse(cell)))
+    return [node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)]
+
+
+def _parsed(value: Any, kind: Any) -> Any:
+    """papermill passes a list on as text, and turns text that looks like a number into one."""
+    base = kind.__origin__ if hasattr(kind, "__metadata__") else kind
+    if base is str and isinstance(value, int | float):
+        return str(value)
+    if get_origin(base) not in (list, tuple):
+        return value
+    try:
+        items = (
+            yaml.safe_load(value if value.lstrip().startswith("[") else f"[{value}]")
+            if isinstance(value, str)
+            else value
+        )
+    except yaml.YAMLError:
+        return value
+    return items if isinstance(items, list | tuple) else [items]

@@ -1,0 +1,11 @@
+import os
+
+import matplotlib
+from hypothesis import settings
+
+os.environ["TQDM_DISABLE"] = "1"
+matplotlib.use("Agg")
+
+# No deadline: an example may be the one that waits for the compiler.
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
+settings.load_profile("seeded")
