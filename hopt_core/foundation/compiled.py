@@ -27,6 +27,7 @@ from numba.extending import (
     unbox,
 )
 
+from hopt_core.foundation.inlining import InlineOnly
 from hopt_core.foundation.records import Record, code_digest, fields, is_ours, outside_values
 
 
@@ -37,7 +38,9 @@ class CompileError(TypeError):
 @functools.cache
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """The compiled form of a function of records. It releases the GIL, so threads run it in parallel."""
-    return numba.njit(_with_compiled_helpers(function, ""), nogil=True, error_model="numpy")
+    return numba.njit(
+        _with_compiled_helpers(function, ""), nogil=True, error_model="numpy", no_cfunc_wrapper=True
+    )
 
 
 def reorderable(function: Any) -> Any:
@@ -56,6 +59,7 @@ def _inlined(function: Any, digest: str) -> Any:
         boundscheck=not is_ours(function),  # a user's slip raises IndexError instead of corrupting memory
         no_cpython_wrapper=True,
         no_cfunc_wrapper=True,
+        pipeline_class=InlineOnly,
     )
 
 

@@ -75,6 +75,7 @@ class LSTD(Critic):
         super().__init__(function, arrivals, np.zeros(size))
         self.trace_decay, self.ridge = trace_decay, ridge
         self.a_columns, self.b, self.work = np.zeros((size, size)), np.zeros(size), np.zeros((size, size + 1))
+        self.a = self.a_columns.T
         self.trace, self.change = np.zeros(size), np.zeros(size)
         self.places, self.features = np.zeros(horizon + 1, np.int64), np.zeros((horizon + 1, function.size))
 
@@ -92,7 +93,8 @@ class LSTD(Critic):
 
         A is summed as Σ (e_t − γ e_{t−1}) f_tᵀ, so that a step touches the columns of one slot alone.
         """
-        scale(self.a_columns.reshape(-1), memory)
+        for column in range(len(self.b)):
+            scale(self.a_columns[column], memory)
         scale(self.b, memory)
         clear(self.trace)
         for time in range(len(rewards) + 1):
@@ -106,4 +108,4 @@ class LSTD(Critic):
                 add_scaled(self.change, 1.0, self.trace)
             for k in range(len(features)):
                 add_scaled(self.a_columns[at + k], features[k], self.change)
-        solve_damped(self.a_columns.T, self.ridge, self.b, self.work, self.weights)
+        solve_damped(self.a, self.ridge, self.b, self.work, self.weights)
