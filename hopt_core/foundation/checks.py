@@ -1,9 +1,8 @@
 """Refuse bad input before any work, naming the argument and the place."""
 
-import difflib
 import functools
 import inspect
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Annotated, Any, ParamSpec, TypeVar
 
@@ -12,6 +11,7 @@ import numpy.typing as npt
 from pydantic import ConfigDict, Field, ValidationError, validate_call
 
 from hopt_core.foundation.records import Floats
+from hopt_core.foundation.wording import unknown
 
 MEMORY_LIMIT = 2e9  # bytes that one request may need
 
@@ -29,14 +29,6 @@ Discount = Annotated[float, Field(ge=0, lt=1)]
 CONFIG = ConfigDict(arbitrary_types_allowed=True, defer_build=True)
 P = ParamSpec("P")
 R = TypeVar("R")
-
-
-def unknown(kind: str, name: str, known: Iterable[str]) -> str:
-    """The message for a name that is not among the known ones."""
-    names = list(known)
-    close = difflib.get_close_matches(name, names, n=1)
-    hint = f"Did you mean {close[0]!r}? " if close else ""
-    return f"unknown {kind} {name!r}. {hint}Choose from: {', '.join(names)}"
 
 
 def _allowed_range(annotation: Any) -> str:

@@ -1,6 +1,7 @@
 """A notebook's parameters: check their names, and convert what a command line or a YAML file gave."""
 
 import ast
+import re
 from typing import Any, get_origin
 
 import yaml
@@ -35,6 +36,8 @@ def _parsed(value: Any, kind: Any) -> Any:
     base = kind.__origin__ if hasattr(kind, "__metadata__") else kind
     if base is str and isinstance(value, int | float):
         return str(value)
+    if base is int and isinstance(value, str) and re.fullmatch(r"\d+(\.\d*)?[eE]\+?\d+", value):
+        return float(value)
     if get_origin(base) not in (list, tuple):
         return value
     try:

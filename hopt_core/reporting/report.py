@@ -15,10 +15,10 @@ from matplotlib.figure import Figure
 from hopt_core.experiments.results import Result, versions
 from hopt_core.foundation.checks import Seed
 from hopt_core.foundation.files import replacing
+from hopt_core.foundation.wording import VERDICTS
 from hopt_core.reporting.parameters import read_parameters
 from hopt_core.reporting.style import use_style
 
-VERDICTS = {True: "Holds", False: "Does not hold", None: "Inconclusive"}
 NEGLIGIBLE = 1e-8  # an exact quantity this small prints as 0
 STRETCHES = 6  # a curve's summary has a mean for each
 
@@ -59,9 +59,10 @@ class Report:
         for name, value in values.items():
             array = np.asarray(value, dtype=float)
             self.summary["exact"][name] = np.vectorize(_rounded)(array).tolist()
-            text = np.array2string(
-                array, 100, formatter={"float_kind": lambda number: f"{_rounded(number):.4g}"}
-            )
+            with np.printoptions(
+                linewidth=100, formatter={"float": lambda number: f"{_rounded(number):.4g}"}
+            ):
+                text = np.array2string(array)
             print(f"{name} =\n{text}" if "\n" in text else f"{name} = {text}")
 
     def data(self, **arrays: npt.ArrayLike) -> None:

@@ -1,0 +1,56 @@
+PYTHON ?= python3
+# Where the tools are. Inside the environment of environment.yml: make test BIN=$CONDA_PREFIX/bin
+BIN ?= .venv/bin
+SETUP := $(if $(filter .venv/bin,$(BIN)),.venv/installed)
+STAGE := build/notebooks
+
+.PHONY: figures test lint lab refresh site browser bench mutants seeds lock
+
+figures: $(SETUP)
+	$(BIN)/hopt reproduce --out figures
+
+test: lint
+	$(BIN)/python tools/stage.py $(STAGE)
+	$(BIN)/pytest -n 2 --dist loadfile --nbval --nbval-current-env $(STAGE) tests
+	$(BIN)/pytest tests/fresh_figures.py
+
+lint: $(SETUP)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+lab: $(SETUP)
+	$(BIN)/jupyter lab notebooks
+
+# Rerun the notebooks in place: their committed outputs, figures/ and the table of claims.
+refresh: $(SETUP)
+	$(BIN)/python tools/refresh.py
+	$(BIN)/python tools/claims.py
+
+site: $(SETUP)
+	$(BIN)/python tools/site.py build/site
+
+browser: $(SETUP)
+	$(BIN)/pytest tests/in_browser.py
+
+bench: $(SETUP)
+	$(BIN)/python -m pip install --quiet --no-deps -r benchmarks/requirements.txt
+	$(BIN)/python -m benchmarks
+
+mutants: $(SETUP)
+	$(BIN)/python tools/mutants.py
+
+seeds: $(SETUP)
+	$(BIN)/python tools/seeds.py
+
+# Needs uv.
+lock:
+	uv pip compile --quiet pyproject.toml --extra dev --universal --python-version 3.11 \
+		--no-header --no-annotate -o requirements.txt
+
+.venv/installed: requirements.txt pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "hopt needs Python 3.11 or newer: make PYTHON=python3.12")'
+	$(PYTHON) -m venv .venv
+	.venv/bin/python -m pip install --quiet --no-deps -r requirements.txt
+	.venv/bin/python -m pip install --quiet --no-deps --no-build-isolation --editable .
+	touch $@

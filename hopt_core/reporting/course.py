@@ -1,0 +1,127 @@
+"""The notebooks that ship with the package, and running them with papermill."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from hopt_core.foundation.files import replacing
+
+PACKAGE = Path(__file__).parents[1]
+FOLDER = (
+    PACKAGE if (PACKAGE / "notebooks").is_dir() else PACKAGE.parent
+) / "notebooks"  # a wheel, or a clone
+PARAMETER = re.compile(r"^(\w+) = (.*?)  # (.*)$", re.MULTILINE)
+
+
+class NotebookError(Exception):
+    """A notebook stopped before its end."""
+
+
+@dataclass(frozen=True)
+class Notebook:
+    path: Path
+
+    @property
+    def name(self) -> str:
+        return self.path.stem.partition("_")[2]
+
+    @property
+    def title(self) -> str:
+        return _cells(self.path)[0]["source"].splitlines()[0].lstrip("# ")
+
+    @property
+    def parameters(self) -> dict[str, tuple[str, str]]:
+        """{name: (default, meaning)}."""
+        cell = next(cell for cell in _cells(self.path) if "parameters" in cell["metadata"].get("tags", ()))
+        return {name: (default, meaning) for name, default, meaning in PARAMETER.findall(cell["source"])}
+
+
+def notebooks() -> dict[str, Notebook]:
+    return {notebook.name: notebook for notebook in map(Notebook, sorted(FOLDER.glob("[0-9]*.ipynb")))}
+
+
+def execute(
+    chosen: list[Notebook], parameters: dict[str, Any], out: Path, jobs: int
+) -> Iterator[Notebook | None]:
+    """Run notebooks, `jobs` at a time. Yields each as it finishes, and None every so often in between.
+
+    Each has a process of its own, which a failure elsewhere or Ctrl-C can stop at once.
+    """
+    waiting, running = list(chosen), {}
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+        try:
+            while waiting or running:
+                if waiting and len(running) < jobs:
+                    notebook = waiting.pop(0)
+                    own = {name: value for name, value in parameters.items() if name in notebook.parameters}
+                    running[notebook] = _start(notebook, own | {"out": str(out)}, Path(scratch))
+                for notebook in [
+                    notebook for notebook, process in running.items() if process.poll() is not None
+                ]:
+                    _finish(notebook, running.pop(notebook).returncode, Path(scratch), out)
+                    yield notebook
+                time.sleep(0.1)
+                yield None
+        except KeyboardInterrupt:
+            places = (_place(notebook, Path(scratch)) for notebook in running)
+            raise NotebookError(f"interrupted: {'; '.join(places)}") from None
+        finally:
+            for process in running.values():
+                process.kill()
+                process.wait()
+
+
+def _start(notebook: Notebook, parameters: dict[str, Any], scratch: Path) -> subprocess.Popen[bytes]:
+    command = [sys.executable, "-P", "-m", "papermill", notebook.path, scratch / notebook.path.name]
+    with (scratch / f"{notebook.name}.log").open("wb") as log:
+        return subprocess.Popen(
+            [*command, "--parameters_yaml", yaml.safe_dump(parameters), "--no-progress-bar"],  # type: ignore[list-item]
+            stdout=log,
+            stderr=log,
+            env=os.environ | {"TQDM_DISABLE": "1"},
+        )
+
+
+def _finish(notebook: Notebook, status: int, scratch: Path, out: Path) -> None:
+    if status:
+        outputs = (output for cell in _executed(notebook, scratch) for output in cell.get("outputs", ()))
+        errors = [f"{output['ename']}: {output['evalue']}" for output in outputs if "ename" in output]
+        log = (scratch / f"{notebook.name}.log").read_text(errors="replace").strip().splitlines()
+        cause = "\n".join(errors or log[-1:])
+        raise NotebookError(f"{cause}\nFailed: {_place(notebook, scratch)}")
+    with replacing(out / "notebooks" / notebook.path.name) as file:
+        file.write((scratch / notebook.path.name).read_bytes())
+
+
+def _place(notebook: Notebook, scratch: Path) -> str:
+    """The cell that papermill had reached, numbered as in the committed notebook."""
+    cells = [cell for cell in _executed(notebook, scratch) if cell["cell_type"] == "code"]
+    for number, cell in enumerate(
+        (c for c in cells if "injected-parameters" not in c["metadata"]["tags"]), 1
+    ):
+        if cell["metadata"]["papermill"]["status"] in ("failed", "running"):
+            return (
+                f"{notebook.path.name}, code cell {number}, which begins `{cell['source'].splitlines()[0]}`"
+            )
+    return f"{notebook.path.name}, between cells"
+
+
+def _executed(notebook: Notebook, scratch: Path) -> list[dict[str, Any]]:
+    try:
+        return _cells(scratch / notebook.path.name)
+    except (OSError, ValueError):  # papermill had not written it yet, or was in the middle of doing so
+        return []
+
+
+def _cells(path: Path) -> list[dict[str, Any]]:
+    return [cell | {"source": "".join(cell["source"])} for cell in json.loads(path.read_bytes())["cells"]]
