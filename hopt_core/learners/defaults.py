@@ -14,7 +14,8 @@ def natural_actor_critic(task: Task, policy: AugmentedPolicy | None, form: str, 
         return {"step_size": 0.1, "half_life": 60, "trace_decay": 0.9, "normalize": True}
     if form == "tabular":
         critic = {"critic_step": 0.03, "shared_step": 0.3, "trace_decay": 0.5}
-        return critic | {"step_size": 30, "termination_step": 3, "selection_step": 3, "max_move": 2}
+        step = 150 if isinstance(task, FourRooms) else 30
+        return critic | {"step_size": step, "termination_step": 3, "selection_step": 3, "max_move": 2}
     return {"critic_step": 0.01, "step_size": 0.001}
 
 

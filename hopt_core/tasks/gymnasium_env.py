@@ -1,0 +1,60 @@
+"""The environment that `to_gymnasium` returns. No other module imports Gymnasium as it loads."""
+
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium import spaces
+from gymnasium.envs.registration import EnvSpec
+
+from hopt_core.tasks.task import Episode, Task
+
+
+class TaskEnv(gymnasium.Env):
+    """A seeded reset begins a new run: in the four rooms, the goal goes back to the doorway.
+
+    A task's `low` and `high` are only rough, so observations are clipped to them. Its own state is not.
+    """
+
+    def __init__(self, task: Task) -> None:
+        self.task, self.episodes = task.copy(), 0
+        self.episode: Episode | None = None
+        self.observation_space = _space(task.states, task.low, task.high)
+        self.action_space = _space(task.actions, task.action_low, task.action_high)
+        self.spec = EnvSpec(f"hopt/{type(task).__name__}", TaskEnv, kwargs={"task": self.task})
+        self._max_episode_steps = task.horizon
+
+    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
+        super().reset(seed=seed)
+        if seed is not None or self.episode is None:
+            self.episode, self.episodes = Episode(self.task.for_run(self.np_random), 1), 0
+        self.episode.task.begin_episode(self.episodes)
+        self.state, self.episodes = self.episode.reset(self.np_random), self.episodes + 1
+        return self._observation(), {}
+
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        if self.episode is None:
+            raise gymnasium.error.ResetNeeded("call reset before step")
+        self.state, reward, terminal, _ = self.episode.step(
+            self.state, False, 0, self._action(action), self.np_random
+        )
+        truncated = self.episode.task.truncated(self.episode.steps[0])
+        return self._observation(), reward, bool(terminal), bool(truncated), {}
+
+    def _action(self, action: Any) -> Any:
+        task = self.task
+        if task.actions and action in self.action_space:
+            return int(action)
+        if not task.actions and np.size(action) == len(task.action_low) and not np.isnan(action).any():
+            return np.clip(np.ravel(action).astype(float), task.action_low, task.action_high)
+        raise ValueError(f"action {action!r} is not in {self.action_space}")
+
+    def _observation(self) -> Any:
+        task = self.task
+        return int(self.state) if task.states else np.clip(np.array(self.state, float), task.low, task.high)
+
+
+def _space(count: int, low: Any, high: Any) -> spaces.Space:
+    if count:
+        return spaces.Discrete(count)
+    return spaces.Box(np.array(low, float), np.array(high, float), dtype=np.float64)

@@ -1,0 +1,13 @@
+"""Our tasks for other libraries' agents."""
+
+from typing import Any
+
+from hopt_core.tasks.adapter import as_task
+from hopt_core.tasks.task import Task
+
+
+def to_gymnasium(task: Task) -> Any:
+    """The task as a Gymnasium environment, which truncates episodes at the task's horizon."""
+    from hopt_core.tasks.gymnasium_env import TaskEnv  # only now is Gymnasium needed
+
+    return TaskEnv(as_task(task))

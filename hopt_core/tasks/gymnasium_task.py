@@ -1,0 +1,132 @@
+"""A Gymnasium environment as a task. The learner stays compiled, and calls back into Python for each step."""
+
+import copy
+import ctypes
+import sys
+import threading
+from collections.abc import Generator
+from typing import Any, Self
+
+import numpy as np
+
+from hopt_core.foundation.checks import Count, Discount, checked
+from hopt_core.foundation.records import Floats
+from hopt_core.tasks.finite import FiniteMDP
+from hopt_core.tasks.gymnasium_spaces import buffer_for
+from hopt_core.tasks.gymnasium_table import transition_table
+from hopt_core.tasks.task import Task
+
+STEP = -1  # any other request is a reset, and is its seed
+REWARD, TERMINATED, TRUNCATED = range(3)
+Callback = ctypes.CFUNCTYPE(ctypes.c_bool, ctypes.c_int64)
+_caught = threading.local()
+
+
+class Reraise(Exception):
+    """Compiled code can only raise a fixed class. Making this one raises what the environment raised."""
+
+    def __init__(self) -> None:
+        raise vars(_caught).pop("error")
+
+
+def is_environment(thing: object) -> bool:
+    """Whoever has an environment has imported Gymnasium, so we need not."""
+    return "gymnasium" in sys.modules and isinstance(thing, sys.modules["gymnasium"].Env)
+
+
+class GymnasiumTask(Task):
+    """An environment with Discrete or Box spaces. `train` wraps one by itself; do so by hand to set γ.
+
+    Episodes are cut at `horizon`: by default the environment's time limit, or 1,000 steps if it has none.
+    `env` is never stepped. Each copy of the task steps a deep copy, which is seeded at its first reset.
+    """
+
+    parallel = False  # steps hold the GIL, so several threads are slower than one
+
+    @checked
+    def __init__(self, env: Any, discount: Discount = 0.99, horizon: Count | None = None) -> None:
+        if not is_environment(env):
+            raise ValueError(f"env must be one Gymnasium environment, not {env!r:.80}")
+        self.observation, self.action = buffer_for(env, "observation"), buffer_for(env, "action")
+        self.states, self.low, self.high = self.observation.count, self.observation.low, self.observation.high
+        self.actions, self.action_low, self.action_high = self.action.count, self.action.low, self.action.high
+        self.discount, self.horizon = discount, horizon or time_limit(env) or Task.horizon
+        try:
+            self._env = copy.deepcopy(env)
+        except Exception as error:
+            raise ValueError(f"each run needs its own copy of {env}, but deepcopy failed: {error}") from error
+        self._call = ((self._env, discount, self.horizon), {})  # later changes to `env` are not ours
+        self.outcome = np.zeros(3)
+        self._connect()
+
+    def reset(self, rng: np.random.Generator) -> Any:
+        self.request(int(rng.random() * 2**31))
+        return self.observation.get()
+
+    def step(self, state: Any, action: Any, rng: np.random.Generator) -> tuple[Any, float, bool]:
+        """The environment keeps its own state, so `state` must be the one last returned."""
+        self.action.put(action)
+        self.request(STEP)
+        return self.observation.get(), self.outcome[REWARD], self.outcome[TERMINATED] != 0
+
+    def truncated(self, steps: int) -> bool:
+        return self.outcome[TRUNCATED] != 0 or steps >= self.horizon
+
+    def request(self, what: int) -> None:
+        if not self.callback(what):
+            raise Reraise
+
+    def mdp(self) -> FiniteMDP:
+        return transition_table(self.copy(), self._env)
+
+    def copy(self) -> Self:
+        twin = super().copy()
+        twin._connect()
+        return twin
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "callback"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._connect()
+
+    def _connect(self) -> None:
+        server = _serve(self._env, self.observation, self.action, self.outcome)
+        next(server)
+        self.callback = Callback(server.send)
+
+
+def time_limit(env: Any) -> int | None:
+    """The limit of a TimeLimit wrapper. `env.spec` would miss it on an environment that is not registered."""
+    name = "_max_episode_steps"
+    return int(env.get_wrapper_attr(name)) if env.has_wrapper_attr(name) else None
+
+
+def _serve(original: Any, observation: Any, action: Any, outcome: Floats) -> Generator[bool, int, None]:
+    """Carry out each request, and answer whether it succeeded.
+
+    ctypes discards an exception that leaves a callback. A generator resumes inside its `try`, so it also
+    catches a Ctrl-C that arrived during compiled code, which a function would meet before its first line.
+    """
+    env, succeeded = None, True
+    while True:
+        try:
+            request, succeeded = (yield succeeded), True
+            if request == STEP:
+                if env is None:
+                    raise ValueError("reset the task before its first step")
+                seen, outcome[REWARD], outcome[TERMINATED], outcome[TRUNCATED], _ = env.step(action.give())
+            elif env is None:
+                env = copy.deepcopy(original)
+                env.action_space.seed(request + 1)  # some wrappers draw actions from it
+                seen, _ = env.reset(seed=request)
+            else:
+                seen, _ = env.reset()
+            observation.take(seen)
+        except GeneratorExit:  # the task is gone
+            if env is not None:
+                env.close()
+            return
+        except BaseException as error:
+            _caught.error, succeeded = error, False
