@@ -8,7 +8,7 @@ from scipy import sparse
 from scipy.sparse.linalg import splu
 
 from hopt_core.exact.enumeration import Pairs, enumerate_pairs
-from hopt_core.foundation.checks import require_memory
+from hopt_core.foundation.checks import checked, require_memory
 from hopt_core.foundation.records import Floats, Integers
 from hopt_core.policies.augmented import AugmentedPolicy
 from hopt_core.tasks.adapter import as_task
@@ -159,6 +159,7 @@ class Analysis:
         return splu(system.tocsc(), "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True})
 
 
+@checked
 def analyze(task: Any, policy: AugmentedPolicy) -> Analysis:
     """The exact analysis of a policy on any task that has a transition table."""
     return Analysis(as_task(task).mdp(), policy)

@@ -8,8 +8,10 @@ from hopt_core.foundation.checks import require_memory
 from hopt_core.foundation.compiled import kernel
 from hopt_core.foundation.records import Floats, Integers
 from hopt_core.policies.augmented import AugmentedPolicy
+from hopt_core.policies.features import AugmentedState
 from hopt_core.policies.parts import Part
 from hopt_core.policies.scores import Decision, Scores
+from hopt_core.tasks.finite import ROUNDING
 
 
 class Odometer(Scores):
@@ -28,6 +30,12 @@ class Odometer(Scores):
         self.bases[position] = len(decision.prediction)
         self.probability[0] *= decision.prediction[self.digits[position]]
         return self.digits[position]
+
+    def add(self, part: Part, decision: Decision, x: AugmentedState, outcome: Any) -> None:
+        """What cannot happen has no score: ∇P / P would divide by zero."""
+        if self.probability[0] > 0:
+            score = self.new_entry(decision)
+            part.score(decision.weights, decision.owner, x, decision.prediction, outcome, score)
 
     def advance(self) -> bool:
         """Move to the next sequence. False once all have been seen."""
@@ -58,6 +66,12 @@ def enumerate_pairs(policy: AugmentedPolicy, states: int, scored: bool) -> tuple
     indices, probabilities = np.zeros((5, count), np.int64), np.zeros(count)
     kernel(_walk)(policy.copy(), states, odometer, scored, indices, probabilities)
     arrived, state, stops, option, action = indices
+    totals = np.bincount(arrived * states + state, abs(probabilities))  # a negative one shows as an excess
+    for k in np.flatnonzero(~(abs(totals - 1) <= ROUNDING))[:1]:
+        raise ValueError(
+            f"policy: in state {k % states}, arriving with option {k // states}, a part's probabilities are "
+            "negative or do not sum to 1"
+        )
     return Pairs(arrived, state, stops, option, action, probabilities), odometer
 
 

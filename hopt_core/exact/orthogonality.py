@@ -9,14 +9,11 @@ from pydantic import Field
 from scipy import sparse, special
 
 from hopt_core.exact.analysis import Analysis, inner_products
+from hopt_core.exact.sampling import sample_scores
 from hopt_core.foundation.checks import Seed, checked, finite_array, require_memory
-from hopt_core.foundation.compiled import kernel
 from hopt_core.foundation.records import Floats, Integers
 from hopt_core.policies.augmented import AugmentedPolicy
-from hopt_core.policies.playing import play
-from hopt_core.policies.scores import Scores
 from hopt_core.tasks.adapter import as_task
-from hopt_core.tasks.task import Episode
 
 ROUNDING = 1e-13  # of an inner product, relative to the largest that it could be
 FALSE_ALARM = 1e-4  # how often a sampled check may reject blocks that are orthogonal
@@ -93,30 +90,14 @@ def check_orthogonality(
     return orthogonality(weights, scores, policy.labels, numbers)
 
 
-def sample_scores(
-    task: Any, policy: AugmentedPolicy, episodes: int, seed: int = 0
-) -> tuple[Floats, sparse.csr_array, Integers]:
-    """For every step of some episodes: its weight γᵗ / episodes, its ψ, and its episode's number."""
-    task, rng = as_task(task), np.random.default_rng(seed)
-    policy.check_fits(task)
-    policy.score_capacity(task.horizon * episodes)  # refuses what would not fit
-    policy, scores = policy.copy(), Scores(*policy.score_capacity(task.horizon))
-    episode, matrices = Episode(task.for_run(rng), policy.options), []
-    for _ in range(episodes):
-        scores.forget()
-        kernel(play)(policy, episode, scores, rng)
-        matrices.append(scores.matrix(len(policy.parameters)).copy())
-    lengths = [matrix.shape[0] for matrix in matrices]
-    weights = np.concatenate([task.discount ** np.arange(length) for length in lengths]) / episodes
-    return weights, sparse.vstack(matrices, format="csr"), np.repeat(np.arange(episodes), lengths)
-
-
 def orthogonality(weights: Any, scores: Any, labels: Any, episodes: Any = None) -> Orthogonality:
     """Judge any basis functions: `scores` is [row, parameter], and `labels` names each parameter's block.
 
     If the rows are samples, `episodes` says which independent episode each came from.
     """
     scores, labels = sparse.csr_array(scores, dtype=float), np.asarray(labels, dtype=str)
+    if scores.ndim != 2 or 0 in scores.shape:
+        raise ValueError(f"scores must have shape [rows, parameters], but has shape {scores.shape}")
     weights = finite_array("weights", weights, rows=scores.shape[0])
     if labels.shape != scores.shape[1:]:
         raise ValueError(f"labels must name a block for each of the {scores.shape[1]} columns of scores")

@@ -11,6 +11,7 @@ from hopt_core.foundation.records import Floats
 from hopt_core.policies.augmented import AugmentedPolicy
 from hopt_core.policies.features import AugmentedState
 from hopt_core.policies.parts import Categorical, Part
+from hopt_core.tasks.finite import ROUNDING
 
 RARE = 1e-4  # differences of the logarithm of a smaller probability are mostly rounding
 
@@ -66,33 +67,38 @@ def _check(
     rng: np.random.Generator,
     tolerance: float,
 ) -> Iterable[ScoreReport]:
+    if not 0 <= part.row(x) < part.rows:
+        raise ValueError(f"states: {x.state} is not one of the {part.rows} states of the policy's tables")
     decision = policy.consider(part, owner, x)
+    block, first = policy.block_names[decision.block], decision.start - policy.block_starts[decision.block]
+    outcomes = _outcomes(part, decision.prediction, rng, f"{block} in state {x.state}")
     if not len(decision.weights):
         return
-    discrete = isinstance(part, Categorical)
-    outcomes = (
-        np.flatnonzero(decision.prediction > RARE) if discrete else [part.sample(decision.prediction, rng)]
-    )
     for outcome in outcomes:
         score = np.zeros(len(decision.weights))
         part.score(decision.weights, owner, x, decision.prediction, outcome, score)
         slopes = _finite_differences(part, decision.weights, owner, x, outcome)
         errors = np.nan_to_num(abs(score - slopes) / np.maximum(1, abs(slopes)), nan=np.inf)
         k = int(errors.argmax())
-        block, weight = (
-            policy.block_names[decision.block],
-            decision.start - policy.block_starts[decision.block] + k,
-        )
         yield ScoreReport(
             bool(errors[k] <= tolerance),
             errors[k],
             block,
-            int(weight),
+            int(first + k),
             x.state,
             np.copy(outcome),
             score[k],
             slopes[k],
         )
+
+
+def _outcomes(part: Part, prediction: Floats, rng: np.random.Generator, place: str) -> Iterable[Any]:
+    """Every discrete outcome but the rare ones, or one continuous sample."""
+    if not isinstance(part, Categorical):
+        return [part.sample(prediction, rng)]
+    if not (prediction.min() >= 0 and abs(prediction.sum() - 1) <= ROUNDING):
+        raise ValueError(f"the probabilities of {place} are {prediction}: negative, or not summing to 1")
+    return np.flatnonzero(prediction > RARE)
 
 
 def _finite_differences(part: Part, weights: Floats, owner: int, x: AugmentedState, outcome: Any) -> Floats:
@@ -104,6 +110,5 @@ def _finite_differences(part: Part, weights: Floats, owner: int, x: AugmentedSta
         part.predict(moved, owner, x, prediction)
         return part.log_probability(prediction, outcome)
 
-    return np.array([log_probability(k, step) - log_probability(k, -step) for k in range(len(weights))]) / (
-        2 * step
-    )
+    rises = [log_probability(k, step) - log_probability(k, -step) for k in range(len(weights))]
+    return np.array(rises) / ((weights + step) - (weights - step))  # beside a large weight, a step is rounded

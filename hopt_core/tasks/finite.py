@@ -77,10 +77,10 @@ class FiniteMDP(Task):
 def _as_rows(transitions: Any) -> sparse.csr_array:
     if not sparse.issparse(transitions):
         transitions = finite_array("transitions", transitions, states=None, actions=None, next_states=None)
-    first, *middle, states = transitions.shape
-    if first != states if middle else first % states:
-        wanted = "[states, actions, states]" if middle else "[states · actions, states]"
-        raise ValueError(f"transitions must have shape {wanted}, but has shape {transitions.shape}")
+    shape, states = transitions.shape, transitions.shape[-1]
+    if 0 in shape or (shape[0] % states if len(shape) == 2 else len(shape) != 3 or shape[0] != states):
+        wanted = "[states · actions, states]" if len(shape) == 2 else "[states, actions, states]"
+        raise ValueError(f"transitions must have shape {wanted}, but has shape {shape}")
     return sparse.csr_array(transitions.reshape(-1, states), dtype=np.float64, copy=True)
 
 
@@ -105,7 +105,7 @@ def _as_stochastic(rows: sparse.csr_array, terminal: Flags) -> sparse.csr_array:
     """Check every row, and make terminal states absorbing."""
     actions = rows.shape[0] // len(terminal)
     entries = rows.tocoo()
-    for k in np.flatnonzero(~(entries.data >= 0))[:1]:
+    for k in np.flatnonzero(~np.isfinite(entries.data) | (entries.data < 0))[:1]:
         place = [*divmod(int(entries.row[k]), actions), int(entries.col[k])]
         raise ValueError(f"transitions{place} is {entries.data[k]:g}; it must be a probability")
     ended, sums = np.repeat(terminal, actions), rows.sum(axis=1)
