@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hopt_core.foundation.records import Floats, Integers
+from hopt_core.foundation.records import Flags, Floats, Integers
 from hopt_core.tasks.adapter import as_task
 from hopt_core.tasks.finite import FiniteMDP
 
@@ -29,22 +29,26 @@ class Optimum(NamedTuple):
 def value_iteration(task: Any) -> Optimum:
     """V(s) ← max_a [r(s, a) + γ Σ_s′ P(s′|s, a) V(s′)], until it stops changing."""
     mdp = as_task(task).mdp()
-    return _iterate(mdp, mdp.rewards, mdp.discount)
+    return _iterate(mdp, mdp.rewards, mdp.discount, watched=np.ones(mdp.states, bool))
 
 
 def fewest_steps(task: Any) -> float:
     """The least mean number of steps to a terminal state: value iteration with r = −1 and γ = 1."""
     mdp = as_task(task).mdp()
-    return -_iterate(mdp, np.where(mdp.terminal[:, None], 0.0, -np.ones(mdp.actions)), 1.0).expected_return
+    if not mdp.terminal.any():
+        raise ValueError("the task has no terminal state to count the steps to")
+    costs = np.where(mdp.terminal[:, None], 0.0, -np.ones(mdp.actions))
+    # A start's value stops changing only once its episodes have ended. A dead end's never does.
+    return -_iterate(mdp, costs, 1.0, watched=mdp.start > 0).expected_return
 
 
-def _iterate(mdp: FiniteMDP, rewards: Floats, discount: float) -> Optimum:
+def _iterate(mdp: FiniteMDP, rewards: Floats, discount: float, watched: Flags) -> Optimum:
     moves, values = mdp.continuing(), np.zeros(mdp.states)
     for _ in range(MOST_SWEEPS):
         action_values = rewards + discount * (moves @ values).reshape(rewards.shape)
         previous, values = values, action_values.max(axis=1)
-        if abs(values - previous).max() <= 1e-14 * abs(values).max():
+        if abs(values - previous)[watched].max() <= 1e-14 * abs(values[watched]).max():
             return Optimum(values, action_values, float(mdp.start @ values))
     raise ValueError(
-        f"value iteration did not settle in {MOST_SWEEPS:,} sweeps; can every state reach an end?"
+        f"value iteration did not settle in {MOST_SWEEPS:,} sweeps; can every start reach an end?"
     )

@@ -97,6 +97,8 @@ class GridWorld(Task):
         """The tables for a goal, by default the present one."""
         terminal = np.arange(self.states) == (self.goal[0] if goal is None else goal)
         start = np.isin(np.arange(self.states), self.starts) & ~terminal
+        if not (terminal.any() and start.any()):
+            raise ValueError(f"goal={goal} must be a cell below {self.states}, and not the only start")
         rewards = (self.transitions @ terminal.astype(float)).reshape(self.states, self.actions)
         return FiniteMDP(
             self.transitions, rewards, self.discount, start / start.sum(), terminal, self.horizon

@@ -1,0 +1,118 @@
+"""LSTD(λ) and TD(λ), against their textbook forms and against exact values."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from updates import make_agent, play, small_problem
+
+from hopt_core import Linear, NaturalActorCritic, Table, analyze
+from hopt_core.learners.critics import LSTD, td_critic
+from hopt_core.policies.features import AugmentedState
+
+seeds = st.integers(0, 2**32)
+fractions = st.floats(0, 1)
+
+
+def at(state):
+    return AugmentedState(0, state, np.zeros(0))
+
+
+def textbook_sums(features, rewards, discount, trace_decay):
+    """A = Σ e_t (f_t − γ f_{t+1})ᵀ and b = Σ e_t r_t."""
+    a, b, trace = 0, 0, 0
+    for now, following, reward in zip(features, features[1:], rewards):
+        trace = discount * trace_decay * trace + now
+        a, b = a + np.outer(trace, now - discount * following), b + trace * reward
+    return a, b
+
+
+@given(seeds, st.floats(0, 0.99), fractions, fractions, st.lists(st.booleans(), min_size=1, max_size=3))
+def test_lstd_solves_the_textbook_sums(seed, discount, trace_decay, memory, endings):
+    rng, critic = np.random.default_rng(seed), LSTD(Linear(3), 2, 8, trace_decay, ridge=0.01)
+    a, b = 0, 0
+    for terminal in endings:
+        rewards = rng.normal(size=rng.integers(1, 9))
+        slots = np.zeros((len(rewards) + 1, 2, 3))
+        for time in range(len(slots)):
+            x, ended = (
+                AugmentedState(rng.integers(2), None, rng.normal(size=3)),
+                terminal and time == len(rewards),
+            )
+            critic.visit(time, x, ended)
+            slots[time, x.arrived] = 0 if ended else x.features
+        critic.fit(rewards, discount, memory)
+        features = slots.reshape(-1, 6)
+        new_a, new_b = textbook_sums(features, rewards, discount, trace_decay)
+        a, b = memory * a + new_a, memory * b + new_b
+        weights = np.linalg.solve(a + 0.01 * np.eye(6), b)
+        assert critic.weights == pytest.approx(weights, rel=1e-6, abs=1e-8)
+        values = [critic.value_at(time) for time in range(len(slots))]
+        assert values == pytest.approx(features @ weights, rel=1e-6, abs=1e-7)
+
+
+@pytest.mark.parametrize("trace_decay", [0, 0.9, 1])
+@pytest.mark.parametrize(
+    ("path", "terminal", "values"),
+    [([0, 1, 2], True, [1 + 0.9 * 2, 2, 0]), ([0, 1, 0], False, [2.8 / 0.19, 2.9 / 0.19, 0])],
+    ids=["a chain that ends", "a cycle that is cut"],
+)
+def test_lstd_is_exact_on_a_deterministic_path(path, terminal, values, trace_decay):
+    critic = LSTD(Table(3), 1, 2, trace_decay, ridge=1e-12)
+    for time, state in enumerate(path):
+        critic.visit(time, at(state), terminal and time == 2)
+    critic.fit(np.array([1.0, 2.0]), 0.9, 1.0)
+    assert critic.weights == pytest.approx(values)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"form": "batch", "memory": 1.0, "gradient": "plain"},
+        {"form": "tabular", "critic_step": 0.02, "shared_step": 0.02, "trace_decay": 0.5},
+    ],
+    ids=["LSTD", "TD"],
+)
+def test_a_critic_finds_the_exact_augmented_values(settings):
+    episodes, tolerance = 1200, 0.2  # about four standard errors in the rarest state, a first step's
+    mdp, policy = small_problem(horizon=4)
+    agent = make_agent(mdp, NaturalActorCritic(policy, frozen=list(policy.parts), **settings))
+    rng, estimates = np.random.default_rng(0), []
+    value = agent.value if settings["form"] == "tabular" else lambda x: agent.critic.value(x, x.arrived)
+    for number in range(episodes):
+        play(agent, mdp, rng, number)
+        estimates.append([[value(policy.observe(i, s, 0)) for s in range(2)] for i in range(3)])
+    exact = analyze(mdp, policy).values
+    assert np.ptp(exact) > 3 * tolerance
+    assert np.mean(estimates[episodes // 2 :], axis=0) == pytest.approx(exact, abs=tolerance)
+
+
+def test_td_zero_moves_one_value():
+    critic = td_critic(Table(2), 2, np.zeros(4), decay=0)
+    critic.update(at(0), 1, 1.0)
+    critic.update(at(1), 0, 2.0)
+    assert critic.weights.tolist() == [0, 1, 2, 0]
+    assert critic.value(at(1), 0) == 2
+
+
+def test_td_lambda_by_hand():
+    critic = td_critic(Table(3), 1, np.zeros(3), decay=0.5)
+    for state, amount in [(0, 1.0), (1, 2.0), (0, 4.0)]:
+        critic.update(at(state), 0, amount)
+    assert critic.weights.tolist() == [1 + 0.5 * 2 + (1 + 0.25) * 4, 2 + 0.5 * 4, 0]
+    critic.begin_episode()
+    critic.update(at(2), 0, 8.0)
+    assert critic.weights.tolist() == [7, 4, 8]
+
+
+@given(seeds, st.floats(0.01, 0.9))
+def test_td_lambda_is_the_accumulating_trace_without_its_faint_tail(seed, decay):
+    rng, critic = np.random.default_rng(seed), td_critic(Linear(2), 2, np.zeros(4), decay)
+    weights, trace = np.zeros((2, 2)), np.zeros((2, 2))
+    for _ in range(70):  # longer than any trace that is kept
+        k, features, amount = rng.integers(2), rng.random(2), rng.random()
+        critic.update(AugmentedState(0, None, features), k, amount)
+        trace *= decay
+        trace[k] += features
+        weights += amount * trace
+    assert critic.weights == pytest.approx(weights.ravel(), rel=0.01)
