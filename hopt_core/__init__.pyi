@@ -5,9 +5,9 @@ from .exact.option_values import analyze_options as analyze_options
 from .exact.option_values import option_tables as option_tables
 from .exact.orthogonality import check_orthogonality as check_orthogonality
 from .exact.orthogonality import orthogonality as orthogonality
-from .exact.orthogonality import sample_scores as sample_scores
 from .exact.planning import interrupt as interrupt
 from .exact.planning import plan_with_options as plan_with_options
+from .exact.sampling import sample_scores as sample_scores
 from .exact.subgoals import doorway_options as doorway_options
 from .experiments.evaluation import evaluate as evaluate
 from .experiments.evaluation import rollout as rollout
@@ -53,6 +53,7 @@ from .tasks.finite import FiniteMDP as FiniteMDP
 from .tasks.grid import FourRooms as FourRooms
 from .tasks.grid import GridWorld as GridWorld
 from .tasks.gymnasium_export import to_gymnasium as to_gymnasium
+from .tasks.gymnasium_task import GymnasiumTask as GymnasiumTask
 from .tasks.pendulum import Pendulum as Pendulum
 from .tasks.pinball import Pinball as Pinball
 from .tasks.task import Task as Task

@@ -21,8 +21,10 @@ Run = dict[str, Any]  # a row for each of a Result's arrays
 class Log(Record):
     """What a run records. Another thread may read `finished` and set `cancelled` while it does."""
 
-    def __init__(self, experiment: "Experiment", cancelled: Integers, finished: Integers) -> None:
-        episodes = experiment.episodes
+    def __init__(
+        self, experiment: "Experiment", rng: np.random.Generator, cancelled: Integers, finished: Integers
+    ) -> None:
+        episodes, self.rng = experiment.episodes, rng  # as a field, the generator costs no reference counting
         self.steps, self.returns = np.zeros(episodes, np.int32), np.zeros(episodes)
         self.last_tenth, self.cancelled, self.finished = episodes * 9 // 10, cancelled, finished
         self.paths = np.zeros(
@@ -38,17 +40,18 @@ class Log(Record):
 class Judge(Record):
     """Measures the expected return on fresh episodes, with its own copy of the task."""
 
-    def __init__(self, experiment: "Experiment", task: Task) -> None:
+    def __init__(self, experiment: "Experiment", task: Task, rng: np.random.Generator) -> None:
+        self.rng = rng
         self.episode, self.sampler = Episode(task.copy(), experiment.policy.options), Sampler()
         self.episodes, self.every = experiment.evaluation_episodes, experiment.evaluate_every
         self.expected_return = np.zeros(experiment.episodes // self.every + 1)
 
-    def measure(self, number: int, policy: AugmentedPolicy, rng: np.random.Generator) -> None:
+    def measure(self, number: int, policy: AugmentedPolicy) -> None:
         if number % self.every == 0:
             self.episode.task.begin_episode(max(number - 1, 0))
             total = 0.0
             for _ in range(self.episodes):
-                total += play(policy, self.episode, self.sampler, rng)
+                total += play(policy, self.episode, self.sampler, self.rng)
             self.expected_return[number // self.every] = total / self.episodes
 
 
@@ -66,22 +69,20 @@ class Idle(Agent):
         return False
 
 
-def learn(
-    agent: Agent, episode: Episode, log: Log, judge: Judge | None, first: int, rng: Any, judge_rng: Any
-) -> int:
+def learn(agent: Agent, episode: Episode, log: Log, judge: Judge | None, first: int) -> int:
     """Train from episode `first` on. Returns the episode in which divergence showed, or −1."""
     episodes, unchecked = len(log.steps), 0
     patience = (len(agent.policy.parameters) + len(agent.critic_weights)) // 8  # a check then costs little
     for number in range(first, episodes + 1):
         log.keep_parameters(number, agent.policy)
         if judge is not None:
-            judge.measure(number, agent.policy, judge_rng)
+            judge.measure(number, agent.policy)
         if number == episodes or log.cancelled[0]:
             break
         if number == log.last_tenth:
             episode.forget_options()
         episode.task.begin_episode(number)
-        agent.learn(episode, number, rng)
+        agent.learn(episode, number, log.rng)
         log.steps[number], log.returns[number] = episode.steps[0], episode.total_reward[0]
         log.finished[0], unchecked = number + 1, unchecked + episode.steps[0]
         if not math.isfinite(log.returns[number]):
@@ -135,13 +136,15 @@ class Experiment:
         )
         if self.start_critic is not None:
             agent.critic_weights[:] = self.start_critic[run]
-        log = Log(self, *(np.zeros(1, np.int64) if flag is None else flag for flag in (cancelled, finished)))
-        judge = Judge(self, task) if self.evaluation_episodes else None
+        log = Log(
+            self, rng, *(np.zeros(1, np.int64) if flag is None else flag for flag in (cancelled, finished))
+        )
+        judge = Judge(self, task, judge_rng) if self.evaluation_episodes else None
         loop = kernel(learn) if self.compiled else learn
-        diverged_at = loop(agent, episode, log, judge, 0, rng, judge_rng)
+        diverged_at = loop(agent, episode, log, judge, 0)
         if diverged_at >= 0:
             agent.critic_weights[:], agent.policy = 0.0, self.starting_policy(run)
-            if (failed := loop(Idle(agent.policy), episode, log, judge, diverged_at, rng, judge_rng)) >= 0:
+            if (failed := loop(Idle(agent.policy), episode, log, judge, diverged_at)) >= 0:
                 raise ValueError(
                     f"run {run}, episode {failed}: the task's rewards sum to {log.returns[failed]}"
                 )

@@ -45,7 +45,8 @@ def train(
         evaluation_episodes=evaluation_episodes, evaluate_every=evaluate_every,
         record_parameters=record_parameters, compiled=compiled,
     )  # fmt: skip
-    result = _run_on_threads(experiment, runs, min(workers or available_cores(), runs), progress)
+    workers = workers or (available_cores() if experiment.task.parallel else 1)
+    result = _run_on_threads(experiment, runs, min(workers, runs), progress)
     if result.diverged:
         warnings.warn(result.divergence_note(), RuntimeWarning, stacklevel=2)
     return result

@@ -12,6 +12,7 @@ from types import CellType, FunctionType
 from typing import Any
 
 import numba
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils, errors
@@ -19,6 +20,7 @@ from numba.core.typing.templates import AbstractTemplate, AttributeTemplate
 from numba.extending import (
     NativeValue,
     infer_getattr,
+    intrinsic,
     lower_builtin,
     lower_getattr_generic,
     models,
@@ -28,7 +30,7 @@ from numba.extending import (
 )
 
 from hopt_core.foundation.inlining import InlineOnly
-from hopt_core.foundation.records import Record, code_digest, fields, is_ours, outside_values
+from hopt_core.foundation.records import Floats, Record, code_digest, fields, is_ours, outside_values
 
 
 class CompileError(TypeError):
@@ -49,8 +51,27 @@ def reorderable(function: Any) -> Any:
     return function
 
 
+def window(array: Floats, start: int, length: int) -> Floats:
+    """A slice that is known to lie within the array. Compiled, it skips the clamping that slices need."""
+    return array[start : start + length]
+
+
+@intrinsic
+def _window(typing_context: Any, array: Any, start: Any, length: Any) -> Any:
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        view = context.make_array(array)(context, builder, args[0])
+        view.data, view.nitems = builder.gep(view.data, [args[1]], inbounds=True), args[2]
+        view.shape = cgutils.pack_array(builder, [args[2]])
+        context.nrt.incref(builder, array, args[0])
+        return view._getvalue()
+
+    return array(array, types.intp, types.intp), lower
+
+
 @functools.cache
 def _inlined(function: Any, digest: str) -> Any:
+    if function is window:
+        return _window
     return numba.njit(
         _with_compiled_helpers(function, digest),
         forceinline=True,
@@ -81,8 +102,8 @@ class RecordType(types.Type):
 
     serial = itertools.count()
 
-    def __init__(self, cls: type, digest: str, layout: tuple[tuple[str, Any], ...]) -> None:
-        self.cls, self.digest, self.fields = cls, digest, dict(layout)
+    def __init__(self, cls: type, digest: str, layout: dict[str, Any]) -> None:
+        self.cls, self.digest, self.fields = cls, digest, layout
         self.contents = types.Tuple(list(self.fields.values()))
         super().__init__(f"{cls.__name__}#{next(self.serial)}")  # a redefined class is a new type
 
@@ -92,14 +113,25 @@ class RecordType(types.Type):
 
 
 register_model(RecordType)(models.OpaqueModel)
-_record_type = functools.cache(RecordType)
+_record_types: dict[tuple[Any, ...], RecordType] = {}
 
 
 @typeof_impl.register(Record)
 def _type_of(record: Record, context: Any) -> RecordType:
-    layout = tuple((name, typeof_impl(value, context)) for name, value in fields(record).items())
-    cls: type = type(record)
-    return _record_type(cls, "" if is_ours(cls) else code_digest(cls), layout)
+    cls, values = type(record), fields(record)
+    digest = "" if is_ours(cls) else code_digest(cls)
+    key = (cls, digest, *values, *(_kind(value, context) for value in values.values()))
+    if key not in _record_types:
+        layout = {name: typeof_impl(value, context) for name, value in values.items()}
+        _record_types.setdefault(key, RecordType(cls, digest, layout))  # another thread may have been first
+    return _record_types[key]
+
+
+def _kind(value: Any, context: Any) -> Any:
+    """What decides a value's numba type. It is far quicker to find than the type, and every run needs it."""
+    if isinstance(value, np.ndarray):
+        return value.dtype, value.ndim, value.flags.num
+    return type(value) if isinstance(value, int | float) else typeof_impl(value, context)
 
 
 @unbox(RecordType)
@@ -119,17 +151,18 @@ def _read_field(context: Any, builder: Any, record: RecordType, pointer: Any, na
     contents = builder.bitcast(pointer, context.get_value_type(record.contents).as_pointer())
     value = builder.load(cgutils.gep_inbounds(builder, contents, 0, list(record.fields).index(name)))
     value.set_metadata("invariant.load", builder.module.add_metadata([]))
-    return _uncounted(builder, record.fields[name], value)
+    return _uncounted(context, builder, record.fields[name], value)
 
 
-def _uncounted(builder: Any, field: Any, value: Any) -> Any:
-    """Drop an array's owner: with none, the compiler removes its reference counting."""
-    if isinstance(field, types.Array):
-        return builder.insert_value(value, ir.Constant(value.type.elements[0], None), 0)
+def _uncounted(context: Any, builder: Any, field: Any, value: Any) -> Any:
+    """Drop an array's or a generator's owner: with none, the compiler removes its reference counting."""
+    if isinstance(field, types.Array | types.NumPyRandomGeneratorType):
+        owner = context.data_model_manager[field].get_field_position("meminfo")
+        return builder.insert_value(value, ir.Constant(value.type.elements[owner], None), owner)
     if isinstance(field, types.BaseTuple):
         for k, member in enumerate(field):
             value = builder.insert_value(
-                value, _uncounted(builder, member, builder.extract_value(value, k)), k
+                value, _uncounted(context, builder, member, builder.extract_value(value, k)), k
             )
     return value
 

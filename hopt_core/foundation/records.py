@@ -46,7 +46,12 @@ class Record:
         for name, value in fields(self).items():
             if isinstance(value, np.ndarray | Record):
                 setattr(twin, name, value.copy())
+            elif isinstance(value, np.random.Generator):
+                raise ValueError(f"{type(self).__name__}.{name}: draw from the `rng` that methods are given")
         return twin
+
+
+FIELD_TYPES = (np.ndarray, int, float, Record, np.number, np.bool_, np.random.Generator)
 
 
 def is_ours(thing: type | Callable[..., Any]) -> bool:
@@ -69,25 +74,24 @@ def arguments(record: Record) -> dict[str, Any]:
 
 
 @functools.cache
-def _class_attributes(cls: type) -> list[str]:
-    names = (name for name in dir(cls) if not name.startswith("_"))
-    return [name for name in names if _is_field(getattr(cls, name))]
+def _public_names(cls: type, own: tuple[str, ...]) -> list[str]:
+    inherited = (name for name in dir(cls) if name[0] != "_" and _is_field(getattr(cls, name)))
+    return sorted({*inherited, *(name for name in own if name[0] != "_")})
 
 
 def _is_field(value: object) -> bool:
-    if isinstance(value, tuple):
-        return all(map(_is_field, value))
-    return isinstance(value, int | float | np.ndarray | Record | np.number | np.bool_) or hasattr(
-        value,
-        "argtypes",  # a ctypes callback
-    )
+    if isinstance(value, FIELD_TYPES):
+        return True
+    return (
+        all(map(_is_field, value)) if isinstance(value, tuple) else hasattr(value, "argtypes")
+    )  # a ctypes callback
 
 
 def fields(record: Record) -> dict[str, Any]:
     """The attributes that compiled code can read."""
     cls: type = type(record)
-    found = {name: getattr(record, name) for name in _class_attributes(cls)} | vars(record)
-    return {name: value for name, value in sorted(found.items()) if name[0] != "_" and _is_field(value)}
+    names = _public_names(cls, tuple(vars(record)))
+    return {name: value for name in names if _is_field(value := getattr(record, name))}
 
 
 def outside_values(function: Any) -> dict[str, Any]:

@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from hopt_core.foundation.checks import Fraction, Index, NonNegative, Positive, unknown
+from hopt_core.foundation.compiled import window
 from hopt_core.foundation.records import Flags, Floats
 from hopt_core.learners.learner import Learner, slowdown
 from hopt_core.policies.augmented import AugmentedPolicy
@@ -89,7 +90,7 @@ class Actor(Scores):
         """θ ← θ + α · amount · direction, within the limits. A frozen block is not touched at all."""
         if self.step_sizes[block] == 0:
             return
-        weights, step = self.parameters[start:], self.step_sizes[block] * amount
+        weights, step = window(self.parameters, start, len(direction)), self.step_sizes[block] * amount
         keep, low, high = self.keep[block], self.low[block], self.high[block]
         for k in range(len(direction)):
             weights[k] = clip(

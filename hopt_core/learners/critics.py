@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from hopt_core.foundation.checks import require_memory
+from hopt_core.foundation.compiled import window
 from hopt_core.foundation.numerics import add_scaled, clear, dot, scale, solve_damped
 from hopt_core.foundation.records import Floats, Record
 from hopt_core.policies.features import AugmentedState
@@ -32,7 +33,7 @@ class Critic(Record):
     def update(self, x: AugmentedState, k: int, amount: float) -> None:
         """v ← v + amount · ∇value(x, k), where the amount is a step size times an error."""
         at = self.place(x, k)
-        self.function.add_gradient(self.weights, at, x, amount, self.weights[at:])
+        self.function.add_gradient(self.weights, at, x, amount, window(self.weights, at, self.function.size))
 
 
 class TracedCritic(Critic):
@@ -54,7 +55,9 @@ class TracedCritic(Critic):
         clear(self.gradients[slot])
         self.function.add_gradient(self.weights, self.places[slot], x, 1.0, self.gradients[slot])
         for _ in range(min(self.time[0], len(self.places))):
-            add_scaled(self.weights[self.places[slot] :], amount, self.gradients[slot])
+            add_scaled(
+                window(self.weights, self.places[slot], self.function.size), amount, self.gradients[slot]
+            )
             amount, slot = amount * self.decay, (slot if slot else len(self.places)) - 1
 
 

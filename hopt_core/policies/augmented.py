@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from hopt_core.foundation.checks import Index, checked, finite_array, require_memory
+from hopt_core.foundation.compiled import window
 from hopt_core.foundation.records import Floats, Integers, Record, arguments
 from hopt_core.policies.features import AugmentedState, Features
 from hopt_core.policies.parts import Categorical, Normal, Part, Termination
@@ -70,8 +71,8 @@ class AugmentedPolicy(Record):
         """One part's distribution at x. It is valid until the same part is considered again."""
         block = part.first_block + owner
         start = self.block_starts[block] + part.row(x) * self.widths[block]
-        weights = self.parameters[start : start + self.widths[block]]
-        prediction = part.prediction[: part.outputs[owner]]
+        weights = window(self.parameters, start, self.widths[block])
+        prediction = window(part.prediction, 0, part.outputs[owner])
         part.predict(weights, owner, x, prediction)
         return Decision(owner, block, start, weights, prediction)
 

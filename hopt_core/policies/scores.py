@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
+from hopt_core.foundation.compiled import window
 from hopt_core.foundation.numerics import clear
 from hopt_core.foundation.records import Floats, Integers, Record
 from hopt_core.policies.features import AugmentedState
@@ -65,7 +66,7 @@ class Scores(Sampler):
         return score
 
     def score(self, entry: int) -> Floats:
-        return self.numbers[self.bounds[entry] : self.bounds[entry + 1]]
+        return window(self.numbers, self.bounds[entry], self.bounds[entry + 1] - self.bounds[entry])
 
     def end_step(self) -> None:
         self.steps[0] += 1

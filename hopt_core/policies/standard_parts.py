@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 from hopt_core.foundation.checks import Fraction, Positive, checked
+from hopt_core.foundation.compiled import window
 from hopt_core.foundation.numerics import scale, sigmoid
 from hopt_core.foundation.records import Flags, Floats, Record
 from hopt_core.policies.features import AugmentedState
@@ -52,7 +53,7 @@ class OnFunction(Part):
     def backpropagate(self, weights: Floats, k: int, x: AugmentedState, slope: float, out: Floats) -> None:
         """The chain rule, given the slope of the log-probability in output k."""
         at = k * self.function.size
-        self.function.add_gradient(weights, at, x, slope, out[at:])
+        self.function.add_gradient(weights, at, x, slope, window(out, at, self.function.size))
 
 
 class Preferences(OnFunction, Categorical):

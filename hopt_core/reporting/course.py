@@ -57,7 +57,8 @@ def execute(
 
     Each has a process of its own, which a failure elsewhere or Ctrl-C can stop at once.
     """
-    waiting, running = list(chosen), {}
+    waiting = list(chosen)
+    running: dict[Notebook, subprocess.Popen[bytes]] = {}
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         try:
             while waiting or running:

@@ -59,10 +59,8 @@ class Report:
         for name, value in values.items():
             array = np.asarray(value, dtype=float)
             self.summary["exact"][name] = np.vectorize(_rounded)(array).tolist()
-            with np.printoptions(
-                linewidth=100, formatter={"float": lambda number: f"{_rounded(number):.4g}"}
-            ):
-                text = np.array2string(array)
+            digits: Any = {"float": lambda number: f"{_rounded(number):.4g}"}
+            text = np.array2string(array, 100, formatter=digits)
             print(f"{name} =\n{text}" if "\n" in text else f"{name} = {text}")
 
     def data(self, **arrays: npt.ArrayLike) -> None:

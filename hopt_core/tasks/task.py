@@ -20,6 +20,7 @@ class Task(Record):
 
     discount: float = 0.99
     horizon: int = 1000  # episodes are cut after this many steps
+    parallel: bool = True  # whether runs gain from threads; they do not if a step needs the interpreter
     states: int = 0
     actions: int = 0
     low: Any = ()
