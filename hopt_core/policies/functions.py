@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from hopt_core.foundation.checks import Count, checked
-from hopt_core.foundation.numerics import add_scaled, dot
+from hopt_core.foundation.numerics import add_scaled, clear, dot
 from hopt_core.foundation.records import Floats, Record
 from hopt_core.policies.features import AugmentedState
 
@@ -78,37 +78,46 @@ class Linear(Function):
 
 
 class Network(Function):
-    """f(s) = c + Σ_h v_h tanh(b_h + u_hᵀ features(s)), with weights c, then (v, b, u) for each unit h."""
+    """f(s) = c + vᵀ g(b + U features(s)), with weights c, v, b and then the columns of U.
+
+    g(z) = z / √(1 + z²) has the shape of tanh, but the compiler can apply it to several units at once.
+    """
 
     @checked
     def __init__(self, inputs: Count, hidden: Count = 16) -> None:
         self.inputs, self.hidden, self.size = inputs, hidden, 1 + hidden * (inputs + 2)
+        self.units = np.zeros(hidden)
 
-    def activation(self, weights: Floats, unit: int, x: AugmentedState) -> float:
-        total = weights[unit + 1]
+    def column(self, weights: Floats, at: int, k: int) -> Floats:
+        """v for k = 0, b for k = 1, and then U."""
+        return weights[at + 1 + k * self.hidden :][: self.hidden]
+
+    def activate(self, weights: Floats, at: int, x: AugmentedState) -> Floats:
+        """g(b + U features(s)), valid until the next call."""
+        units = self.units
+        clear(units)
+        add_scaled(units, 1.0, self.column(weights, at, 1))
         for k in range(self.inputs):
-            total += weights[unit + 2 + k] * x.features[k]
-        return 2 / (1 + math.exp(-2 * max(total, -40.0))) - 1  # tanh, at a third of the library's cost
+            add_scaled(units, x.features[k], self.column(weights, at, 2 + k))
+        for h in range(len(units)):
+            units[h] /= math.sqrt(1 + units[h] ** 2)
+        return units
 
     def value(self, weights: Floats, at: int, x: AugmentedState) -> float:
-        total = weights[at]
-        for h in range(self.hidden):
-            unit = at + 1 + h * (self.inputs + 2)
-            total += weights[unit] * self.activation(weights, unit, x)
-        return total
+        return weights[at] + dot(self.column(weights, at, 0), self.activate(weights, at, x))
 
     def add_gradient(self, weights: Floats, at: int, x: AugmentedState, amount: float, out: Floats) -> None:
+        units, v, v_out = self.activate(weights, at, x), self.column(weights, at, 0), self.column(out, 0, 0)
         out[0] += amount
-        for h in range(self.hidden):
-            unit = 1 + h * (self.inputs + 2)
-            activation = self.activation(weights, at + unit, x)
-            slope = amount * weights[at + unit] * (1 - activation**2)
-            out[unit] += amount * activation
-            out[unit + 1] += slope
-            for k in range(self.inputs):
-                out[unit + 2 + k] += slope * x.features[k]
+        for h in range(len(units)):  # each unit gives way to ∂f/∂b = v g′, where g′ = (1 − g²)^(3/2)
+            g, rest = units[h], max(1 - units[h] ** 2, 0.0)
+            units[h] = v[h] * rest * math.sqrt(rest)
+            v_out[h] += amount * g
+        add_scaled(self.column(out, 0, 1), amount, units)
+        for k in range(self.inputs):
+            add_scaled(self.column(out, 0, 2 + k), amount * x.features[k], units)
 
     def initial_weights(self, outputs: int, rng: np.random.Generator) -> Floats:
-        units = rng.standard_normal((outputs, self.hidden, self.inputs + 2))
-        units[:, :, 0] = 0.0
-        return np.column_stack([np.zeros(outputs), units.reshape(outputs, self.size - 1)]).ravel()
+        weights = rng.standard_normal((outputs, self.size))
+        weights[:, : 1 + self.hidden] = 0.0
+        return weights.ravel()
