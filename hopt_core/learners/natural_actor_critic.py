@@ -20,7 +20,8 @@ from hopt_core.policies.standard_parts import Sigmoid, Softmax
 from hopt_core.tasks.task import Episode, Task
 
 FORMS_THAT_USE = {
-    **dict.fromkeys(["normalize", "advantage_decay", "memory", "ridge", "damping"], ("batch",)),
+    **dict.fromkeys(["normalize", "advantage_decay", "memory", "ridge"], ("batch",)),
+    "damping": ("batch", "matrix_free"),
     **dict.fromkeys(["critic_step", "shared_step"], ("tabular", "matrix_free")),
     "floor": ("tabular",),
     "natural_step": ("matrix_free",),
@@ -79,7 +80,7 @@ class NaturalActorCritic(ActorLearner):
             return Actor(policy, self)
         if self.form == "tabular":
             return TabularActor(policy, self, self.floor)
-        return MatrixFreeActor(policy, self, self.natural_step)
+        return MatrixFreeActor(policy, self, self.natural_step, self.damping)
 
 
 def _is_tabular(policy: AugmentedPolicy | None) -> bool:
