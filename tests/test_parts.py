@@ -36,9 +36,9 @@ NOISE = np.array([0.5, 2.0, 1.0])
 def outputs(kind, weights):
     """f_k(X), from weights [k, weight]."""
     if kind == "network":
-        units = weights[:, 1:].reshape(len(weights), 3, 4)
-        hidden = np.tanh(units[:, :, 1] + units[:, :, 2:] @ X.features)
-        return weights[:, 0] + (units[:, :, 0] * hidden).sum(axis=1)
+        columns = weights[:, 1:].reshape(len(weights), 4, 3)
+        z = columns[:, 1] + X.features @ columns[:, 2:]
+        return weights[:, 0] + (columns[:, 0] * z / np.sqrt(1 + z**2)).sum(axis=1)
     return weights @ X.features if kind == "linear" else weights[:, 0]
 
 
