@@ -37,7 +37,9 @@ class OptionCritic(ValueLearner, ActorLearner):
 
     def defaults(self, task: Task) -> dict[str, Any]:
         has_rule = self.policy is not None and not hasattr(self.policy.selection, "function")
-        found = defaults.option_critic(task, self.policy) | ({"selection": "fixed"} if has_rule else {})
+        found = defaults.option_critic(task, self.policy, self.temperature) | (
+            {"selection": "fixed"} if has_rule else {}
+        )
         selection = self.selection if "selection" in self.model_fields_set else found.get("selection")
         found["value"] = "mean" if selection == "fixed" else "max"  # a fixed rule does not take the best
         return found | {
