@@ -15,7 +15,7 @@ class MatrixFreeActor(Actor):
     """
 
     def __init__(
-        self, policy: AugmentedPolicy, settings: ActorLearner, natural_step: float, damping: float = 0.0
+        self, policy: AugmentedPolicy, settings: ActorLearner, natural_step: float, damping: float
     ) -> None:
         super().__init__(policy, settings)
         self.natural_step, self.fade = natural_step, 1 / (1 + natural_step * damping)
