@@ -10,7 +10,7 @@ figures: $(SETUP)
 	$(BIN)/hopt reproduce --out figures
 
 test: lint
-	$(BIN)/python tools/stage.py $(STAGE)
+	$(BIN)/python -m tools.stage $(STAGE)
 	$(BIN)/pytest -n 2 --dist loadfile --nbval --nbval-current-env $(STAGE) tests
 	$(BIN)/pytest tests/fresh_figures.py
 
@@ -24,11 +24,11 @@ lab: $(SETUP)
 
 # Rerun the notebooks in place: their committed outputs, figures/ and the table of claims.
 refresh: $(SETUP)
-	$(BIN)/python tools/refresh.py
-	$(BIN)/python tools/claims.py
+	$(BIN)/python -m tools.refresh
+	$(BIN)/python -m tools.claims
 
 site: $(SETUP)
-	$(BIN)/python tools/site.py build/site
+	$(BIN)/python -m tools.build_site build/site
 
 browser: $(SETUP)
 	$(BIN)/pytest tests/in_browser.py
@@ -38,10 +38,10 @@ bench: $(SETUP)
 	$(BIN)/python -m benchmarks
 
 mutants: $(SETUP)
-	$(BIN)/python tools/mutants.py
+	$(BIN)/python -m tools.mutants
 
 seeds: $(SETUP)
-	$(BIN)/python tools/seeds.py
+	$(BIN)/python -m tools.seeds
 
 # Needs uv.
 lock:

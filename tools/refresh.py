@@ -1,6 +1,6 @@
 """Rerun notebooks in place, which renews their committed outputs and `figures/` together.
 
-Usage: python tools/refresh.py [notebooks/03_pendulum.ipynb ...]
+Usage: python -m tools.refresh [notebooks/03_pendulum.ipynb ...]
 """
 
 import os

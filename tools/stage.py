@@ -1,6 +1,6 @@
 """Copy notebooks to a scratch folder for nbval, with each exercise's solution added as a cell.
 
-Usage: python tools/stage.py FOLDER [notebooks/03_pendulum.ipynb ...]
+Usage: python -m tools.stage FOLDER [notebooks/03_pendulum.ipynb ...]
 """
 
 import re

@@ -1,0 +1,170 @@
+"""`hopt` and plain papermill, on a small notebook that uses `Report` as the real ones do."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+import zipfile
+from pathlib import Path
+
+import nbformat
+import pytest
+
+from hopt_core.reporting import course
+from hopt_core.reporting.command import main
+
+ROOT = Path(__file__).parents[1]
+CELLS = [
+    """seed = 0  # the seed
+runs = 3  # independent runs
+baseline = True  # a flag
+step_size = 0.5  # a number
+options = [4, 8]  # a list
+label = "a # b"  # some text
+out = "figures"  # where to write""",
+    """import pathlib, time
+from matplotlib.figure import Figure
+from hopt_core import Report
+from hopt_core.foundation.checks import Options, Positive, Runs
+report = Report("tiny", globals(), runs=Runs, baseline=bool, step_size=Positive, options=list[Options], label=str)
+report.figure(Figure(figsize=(runs, 1)))
+report.claim("Runs are few.", runs < 5, repr((baseline, step_size, options)))""",
+    """assert label != "fail", "planted"
+if label == "wait":
+    pathlib.Path("waiting").touch()
+    time.sleep(60)""",
+    "report.save()",
+]
+
+
+@pytest.fixture
+def tiny(tmp_path, monkeypatch):
+    """A course of one notebook, and a working folder whose name is awkward."""
+    notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_markdown_cell("# A title")])
+    notebook.cells += map(nbformat.v4.new_code_cell, CELLS)
+    notebook.cells[1].metadata.tags = ["parameters"]
+    notebook.metadata.kernelspec = {"name": "python3", "language": "python", "display_name": "Python 3"}
+    nbformat.write(notebook, tmp_path / "01_tiny.ipynb")
+    monkeypatch.setattr(course, "FOLDER", tmp_path)
+    (tmp_path / "a {b} 'ü").mkdir()
+    monkeypatch.chdir(tmp_path / "a {b} 'ü")
+    return tmp_path / "01_tiny.ipynb"
+
+
+@pytest.fixture
+def last_good(tiny):
+    Path("figures").mkdir()
+    Path("figures/tiny.png").write_text("last good")
+    yield
+    assert [path.read_text() for path in Path("figures").rglob("*.*")] == ["last good"]
+
+
+def parameters(out):
+    return json.loads(Path(out, "data/tiny.json").read_bytes())["parameters"]
+
+
+def papermill(notebook, *arguments):
+    command = [sys.executable, "-m", "papermill", notebook, "done.ipynb", *arguments]
+    return subprocess.run(command, capture_output=True, text=True)
+
+
+def test_listing_gives_defaults_and_meanings(tiny, capsys):
+    main([])
+    lines = [" ".join(line.split()) for line in capsys.readouterr().out.splitlines()]
+    assert {"tiny: A title", "options = [4, 8] a list", 'label = "a # b" some text'} <= set(lines)
+
+
+def test_reproduce_converts_parameters_and_prints_claims_and_files(tiny, capsys):
+    Path("p.yaml").write_bytes(b"\xef\xbb\xbfstep_size: 1e-3\r\n\r\noptions: [2, 4]\r\nruns: 2\r\n")
+    text, out = '"; raise SystemExit\n# {x} \\ é', str(Path("out {0}").absolute())
+    flags = ["-p", "baseline", "false", "-p", "runs", "7", "-p", "label", text]
+    main(["reproduce", "01_Tiny", "-f", "p.yaml", *flags, "--out", out])
+    expected = {"seed": 0, "runs": 7, "baseline": False, "step_size": 0.001, "options": [2, 4], "label": text}
+    assert parameters(out) == expected
+    printed = capsys.readouterr().out
+    assert "Does not hold: Runs are few.\n      (False, 0.001, [2, 4])" in printed
+    written = {line.removeprefix("  Wrote ") for line in printed.splitlines() if "Wrote" in line}
+    assert written == {str(path) for path in Path(out).rglob("*.*")}
+    assert len(written) == 5
+
+
+def test_plain_papermill_converts_parameters_too(tiny):
+    flags = [
+        "-p",
+        "baseline",
+        "false",
+        "-p",
+        "step_size",
+        "1e-3",
+        "-p",
+        "options",
+        "[2, 4]",
+        "-p",
+        "out",
+        "2027",
+    ]
+    assert papermill(tiny, *flags).returncode == 0
+    assert parameters("2027").items() >= {"baseline": False, "step_size": 0.001, "options": [2, 4]}.items()
+
+
+def test_plain_papermill_rejects_a_misspelt_parameter(tiny, last_good):
+    assert "unknown parameter 'rnus'. Did you mean 'runs'?" in papermill(tiny, "-p", "rnus", "2").stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["-p", "rnus", "2"], "unknown parameter 'rnus'. Did you mean 'runs'"),
+        (["tiyn"], "unknown notebook 'tiyn'. Did you mean 'tiny'"),
+        (["-f", "absent.yaml"], "No such file.*absent.yaml"),
+        (["-p", "runs", "1e12"], r"runs=.*range: ≥ 1 and ≤ 1,000,000"),
+        (
+            ["-p", "label", "fail"],
+            "AssertionError: planted\nFailed: 01_tiny.ipynb, code cell 3, which begins `assert",
+        ),
+    ],
+)
+def test_a_failure_names_its_cause_and_leaves_the_figures(last_good, arguments, message):
+    with pytest.raises(SystemExit, match=message):
+        main(["reproduce", *arguments])
+
+
+def test_an_interrupt_names_the_cell_and_leaves_the_figures(tiny, last_good):
+    code = (
+        "import pathlib, signal, sys; from hopt_core.reporting import command, course\n"
+        "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
+        "course.FOLDER = pathlib.Path(sys.argv[1]); command.main(['reproduce', '-p', 'label', 'wait'])"
+    )
+    with subprocess.Popen(
+        [sys.executable, "-c", code, tiny.parent], stderr=subprocess.PIPE, text=True
+    ) as process:
+        while not Path("waiting").exists() and process.poll() is None:
+            time.sleep(0.05)
+        process.send_signal(signal.SIGINT)
+        assert "interrupted: 01_tiny.ipynb, code cell 3" in process.communicate()[1]
+    assert process.returncode == 1
+
+
+def test_copy_never_replaces_a_students_work(tiny):
+    main(["copy", "class"])
+    assert Path("class", tiny.name).read_bytes() == tiny.read_bytes()
+    Path("class", tiny.name).write_text("my answers")
+    with pytest.raises(SystemExit, match=r"its own version of 01_tiny.ipynb"):
+        main(["copy", "class"])
+    assert Path("class", tiny.name).read_text() == "my answers"
+
+
+def test_the_wheel_holds_the_whole_package_and_the_notebooks(tmp_path):
+    build = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path]
+    subprocess.run(build, cwd=ROOT, check=True, capture_output=True)
+    zipfile.ZipFile(next(tmp_path.glob("*.whl"))).extractall(tmp_path / "site")
+    for path in (ROOT / "hopt_core").rglob("*.*"):
+        assert "__pycache__" in path.parts or (tmp_path / "site" / path.relative_to(ROOT)).exists()
+    code = "import sys; from hopt_core.reporting import command, course\n"
+    code += "command.main(['copy', 'class']); print(course.FOLDER, 'numba' in sys.modules)"
+    environment = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
+    printed = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, env=environment, text=True)
+    assert printed.splitlines()[-1] == f"{tmp_path / 'site' / 'hopt_core' / 'notebooks'} False"
+    assert len(list((tmp_path / "class").iterdir())) == 10

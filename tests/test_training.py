@@ -1,0 +1,180 @@
+"""`train`: seeds, workers, recording, divergence and bad input."""
+
+import _thread
+
+import numpy as np
+import pytest
+from cases import random_mdp, random_options
+
+from hopt_core import (
+    Controller,
+    FourRooms,
+    NaturalActorCritic,
+    OptionCritic,
+    Pendulum,
+    Task,
+    analyze,
+    blank_options,
+    evaluate,
+    pendulum_options,
+    rollout,
+    train,
+)
+
+LEVY_SHIMKIN = NaturalActorCritic(pendulum_options())
+
+
+def test_a_run_depends_on_the_seed_and_its_number_alone():
+    def runs(count, workers, seed=0):
+        result = train(FourRooms(move_goal_at=10), OptionCritic(), 20, count, seed, workers=workers)
+        return np.hstack([result.steps, result.final_parameters])
+
+    five = runs(5, workers=1)
+    assert np.array_equal(five, runs(5, workers=3))
+    assert np.array_equal(five[:2], runs(2, workers=2))
+    assert len({row.tobytes() for row in [*five, *runs(5, workers=1, seed=1)]}) == 10
+
+
+def test_the_interpreter_follows_the_same_random_stream_as_the_compiler():
+    compiled, interpreted = (
+        train(FourRooms(horizon=200), OptionCritic(temperature=0.1), 8, compiled=choice)
+        for choice in (True, False)
+    )
+    assert np.array_equal(compiled.steps, interpreted.steps)
+    assert compiled.final_parameters.any()
+    assert np.allclose(compiled.final_parameters, interpreted.final_parameters, rtol=0, atol=1e-12)
+
+
+def test_evaluation_and_recording_change_nothing_that_is_learned():
+    task = Pendulum(horizon=30)
+    plain = train(task, LEVY_SHIMKIN, 4, 2, compiled=False)
+    recording = {"evaluation_episodes": 2, "evaluate_every": 2, "record_parameters": True}
+    watched = train(task, LEVY_SHIMKIN, 4, 2, compiled=False, **recording)
+    assert plain.expected_return is None
+    assert np.array_equal(plain.returns, watched.returns)
+    assert watched.expected_return.shape == (2, 3)
+    assert np.array_equal(watched.parameter_paths[:, 0], [pendulum_options().parameters] * 2)
+    assert np.array_equal(watched.parameter_paths[:, -1], plain.final_parameters)
+
+
+def test_training_changes_neither_the_task_nor_the_policy_given():
+    task, policy = FourRooms(move_goal_at=2), blank_options(FourRooms(), 4, temperature=0.001)
+    assert train(task, OptionCritic(policy), 10).final_parameters.any()
+    assert not policy.parameters.any()
+    assert task.goal[0] == 62
+
+
+def test_unset_settings_resolve_to_the_published_ones_and_are_recorded():
+    learner = train(FourRooms(), OptionCritic(options=4, margin=0.01), 1).settings["learner"]
+    published = {"temperature": 0.001, "critic_step": 0.5, "step_size": 0.25, "termination_step": 0.25}
+    assert learner.items() >= (published | {"margin": 0.01, "selection": "boltzmann", "value": "max"}).items()
+
+
+def test_sampled_returns_agree_with_the_exact_one():
+    rng = np.random.default_rng(0)
+    mdp, policy = random_mdp(rng, 4, 2, terminals=1), random_options(rng, 3, 4, 2)
+    exact, sampled = analyze(mdp, policy).expected_return, evaluate(mdp, policy, 40_000).discounted_returns
+    assert abs(sampled.mean() - exact) < 4 * sampled.std() / 200
+    idle = NaturalActorCritic(policy, step_size=0, termination_step=0, selection_step=0)
+    judged = train(mdp, idle, 1, evaluation_episodes=1000, compiled=False).expected_return
+    assert abs(judged.mean() - exact) < 4 * sampled.std() / np.sqrt(2000)
+
+
+def test_a_rollout_is_the_episode_that_a_controller_plays():
+    task, controller = Pendulum(), Controller(pendulum_options(), seed=3)
+    trajectory, state = rollout(task, pendulum_options(), seed=3), task.start
+    for step in range(task.horizon):
+        state, reward, _ = task.step(state, controller.act(state), None)
+        assert (controller.option, reward) == (trajectory.options[step], trajectory.rewards[step])
+    assert np.array_equal(trajectory.states[-1], state)
+
+
+@pytest.mark.parametrize(
+    ("task", "learner", "episodes", "compiled"),
+    [
+        (FourRooms(), OptionCritic(step_size=1e6), 50, True),
+        (FourRooms(), OptionCritic(critic_step=1e6), 50, True),
+        (Pendulum(horizon=40), LEVY_SHIMKIN.replace(step_size=1e6), 3, False),
+    ],
+)
+def test_runs_that_diverge_are_named_and_kept(task, learner, episodes, compiled):
+    with pytest.warns(
+        RuntimeWarning, match=r"2 of 2 runs diverged.*run 0 in episode \d+, run 1 in episode \d+"
+    ):
+        result = train(task, learner, episodes, 2, compiled=compiled)
+    assert list(result.diverged) == [0, 1]
+    assert "diverged" in repr(result)
+    assert np.isfinite(result.returns).all()
+    assert (result.steps > 0).all()
+    assert np.array_equal(result.final_parameters[0], result.experiment.policy.parameters)
+
+
+class Faulty(Task):
+    states, actions, horizon = 2, 2, 3
+
+    def __init__(self, entered=0, reward=0.0, action=lambda: None):
+        self.entered, self.reward, self.action = entered, reward, action
+
+    def reset(self, rng):
+        return 0
+
+    def step(self, state, action, rng):
+        self.action()
+        return self.entered, self.reward, False
+
+
+@pytest.mark.parametrize(
+    ("task", "message"),
+    [(Faulty(entered=2), r"outside range\(task.states\)"), (Faulty(reward=np.nan), "rewards sum to nan")],
+)
+def test_a_task_that_breaks_its_contract_is_named_as_the_cause(task, message):
+    with pytest.raises(ValueError, match=message):
+        train(task, OptionCritic(options=2), 2, compiled=False)
+
+
+def test_an_interrupt_stops_the_runs_in_hand():
+    steps = []
+
+    def interrupt_once():
+        steps.append(None)
+        if len(steps) == 5000:  # later than the random steps that set the defaults
+            _thread.interrupt_main()
+
+    with pytest.raises(KeyboardInterrupt):
+        train(Faulty(action=interrupt_once), OptionCritic(options=2), 10**6, compiled=False)
+    assert len(steps) < 10**6
+
+
+def rooms(**arguments):
+    return lambda: train(FourRooms(), OptionCritic(), **{"episodes": 5} | arguments)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (rooms(runs=0), r"runs=0.*range: ≥ 1"),
+        (rooms(runs=1e12), r"runs=.*≤ 1,000,000"),
+        (rooms(episodes=2.5), "episodes=2.5"),
+        (rooms(seed=-1), "seed=-1"),
+        (rooms(rnus=3), "unknown parameter 'rnus'. Did you mean 'runs'"),
+        (rooms(runs=10**6, episodes=10**4), r"would need [\d,.]+ GB; the limit is 2 GB"),
+        (rooms(start_from=np.zeros((1, 3))), r"start_from must have shape \[runs=1, parameters=2496\]"),
+        (lambda: Pendulum(discount=1.0), r"discount=1.0.*range: ≥ 0 and < 1"),
+        (lambda: OptionCritic(step_size=np.nan), "step_size=nan"),
+        (lambda: OptionCritic(stepsize=1), "Did you mean 'step_size'"),
+        (lambda: OptionCritic(pendulum_options(), options=2), "the policy given has 3"),
+        (lambda: train(Pendulum, LEVY_SHIMKIN, 1), "task must be an instance"),
+        (
+            lambda: train(FourRooms(), LEVY_SHIMKIN, 1),
+            "continuous actions of size 1, but the task has 4 discrete",
+        ),
+        (lambda: train(FourRooms(), OptionCritic(options=(2, 2)), 1), "one level of options"),
+        (
+            lambda: train(FourRooms(), NaturalActorCritic(ridge=1), 1),
+            "ridge has no effect in the 'tabular' form",
+        ),
+    ],
+)
+def test_bad_input_names_its_cause(call, message):
+    with pytest.raises(ValueError, match=message):
+        call()
