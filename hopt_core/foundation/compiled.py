@@ -130,7 +130,14 @@ def _type_of(record: Record, context: Any) -> RecordType:
 def _kind(value: Any, context: Any) -> Any:
     """What decides a value's numba type. It is far quicker to find than the type, and every run needs it."""
     if isinstance(value, np.ndarray):
-        return value.dtype, value.ndim, value.flags.num
+        flags = value.flags
+        return (
+            value.dtype,
+            value.ndim,
+            flags.c_contiguous or 2 * flags.f_contiguous,
+            flags.writeable,
+            flags.aligned,
+        )
     return type(value) if isinstance(value, int | float) else typeof_impl(value, context)
 
 

@@ -119,9 +119,9 @@ class EpsilonGreedy(Preferences):
         for k in range(len(out)):
             allowed += out[k] > -math.inf
             ties += out[k] == best
+        explore, exploit = self.epsilon / max(allowed, 1), (1 - self.epsilon) / max(ties, 1)
         for k in range(len(out)):
-            explore = self.epsilon / allowed if out[k] > -math.inf else 0.0
-            out[k] = explore + ((1 - self.epsilon) / ties if out[k] == best else 0.0)
+            out[k] = (explore if out[k] > -math.inf else 0.0) + (exploit if out[k] == best else 0.0)
 
     def score(
         self, weights: Floats, owner: int, x: AugmentedState, prediction: Floats, outcome: int, out: Floats
