@@ -57,7 +57,8 @@ class NaturalActorCritic(ActorLearner):
                 raise ValueError(
                     f"{name} has no effect in the {form!r} form; it belongs to {' and '.join(forms)}"
                 )
-        return {"form": form} | defaults.natural_actor_critic(task, self.policy, form, self.gradient)
+        found = defaults.natural_actor_critic(task, self.policy, form, self.gradient, self.temperature)
+        return {"form": form} | found
 
     def completed(self, task: Task) -> Self:
         if self.form == "tabular" and not _is_tabular(self.policy):
