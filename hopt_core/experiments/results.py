@@ -1,18 +1,27 @@
 """What training returns."""
 
+import csv
 import html
-from dataclasses import dataclass
+import io
+from dataclasses import dataclass, replace
 from importlib import metadata
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from hopt_core.experiments import storage
 from hopt_core.experiments.evaluation import Evaluation, evaluate
 from hopt_core.experiments.run import Experiment, Run
 from hopt_core.experiments.statistics import band, estimate
-from hopt_core.foundation.checks import unknown
+from hopt_core.foundation.checks import Count, checked
+from hopt_core.foundation.files import replacing
 from hopt_core.foundation.records import Floats, Integers, Record, arguments
+from hopt_core.foundation.wording import unknown
+from hopt_core.learners.learner import Learner
 from hopt_core.policies.augmented import AugmentedPolicy
+from hopt_core.tasks.adapter import as_task
+from hopt_core.tasks.gymnasium_task import is_environment
 from hopt_core.tasks.task import Task
 
 CURVES = {"returns": "return", "steps": "steps per episode", "expected_return": "expected discounted return"}
@@ -59,13 +68,23 @@ class Result:
         """[run]: the mean steps that an option runs, over the last tenth of the episodes."""
         return self.option_steps.sum(axis=1) / np.maximum(self.option_starts.sum(axis=1), 1)
 
+    @property
+    def task(self) -> Task:
+        """The task as it was before training."""
+        return self.experiment.task.copy()
+
+    @property
+    def learner(self) -> Learner:
+        """The learner, with every setting resolved."""
+        return self.experiment.learner.replace()
+
     def policy(self, run: int = 0) -> AugmentedPolicy:
         """The policy that a run ended with."""
-        return self.experiment.policy.replace(parameters=self.final_parameters[run])
+        return self.experiment.policy.replace(parameters=self.final_parameters[self._number(run)])
 
     def final_task(self, run: int = 0) -> Task:
         """The task as a run left it: in the four rooms, with the goal where it had moved to."""
-        task = self.experiment.task.for_run(self.experiment.streams(range(len(self.steps))[run])[0])
+        task = self.experiment.task.for_run(self.experiment.streams(self._number(run))[0])
         task.begin_episode(self.experiment.episodes - 1)
         return task
 
@@ -73,7 +92,8 @@ class Result:
         """Play a run's final policy on its final task."""
         return evaluate(self.final_task(run), self.policy(run), episodes, seed)
 
-    def plot(self, curve: str = "returns", ax: Any = None, window: int = 1, **style: Any) -> Any:
+    @checked
+    def plot(self, curve: str = "returns", ax: Any = None, window: Count = 1, **style: Any) -> Any:
         """Draw a curve's mean over runs and its 95% band, averaged over stretches of `window` points."""
         from matplotlib import pyplot
 
@@ -90,6 +110,57 @@ class Result:
         ax.fill_between(episodes, low, high, color=line.get_color(), alpha=0.25, linewidth=0)
         ax.set(xlabel="episode", ylabel=CURVES[curve])
         return ax
+
+    def columns(self) -> dict[str, np.ndarray]:
+        """A tidy table with a row for each episode of each run, as `pandas.DataFrame` takes it."""
+        return self._columns(slice(None))
+
+    def to_csv(self, path: str | Path) -> None:
+        """Write `columns()`, a run at a time."""
+        with replacing(Path(path).expanduser()) as file, io.TextIOWrapper(file, "utf-8", newline="") as text:
+            writer = csv.writer(text, lineterminator="\n")
+            writer.writerow(self._columns(slice(0, 1)))
+            for run in range(len(self.steps)):
+                writer.writerows(zip(*(c.tolist() for c in self._columns(slice(run, run + 1)).values())))
+
+    def save(self, path: str | Path) -> None:
+        """Write one .npz file, at exactly this path. An older file there stays until the new one is whole."""
+        curves = {name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)}
+        notes = {"settings": self.settings, "versions": self.versions}
+        storage.save(Path(path).expanduser(), self.experiment, notes, curves)
+
+    @staticmethod
+    def load(path: str | Path, task: Any = None, learner: Learner | None = None) -> "Result":
+        """Read a saved result. Give `task` or `learner` only if the file cannot rebuild it."""
+        given = {"task": None if task is None else as_task(task).copy()}
+        experiment, notes, curves = storage.load(Path(path).expanduser(), given)
+        if learner is not None:
+            experiment = replace(experiment, learner=learner.resolve(experiment.task.copy()))
+        try:
+            result = Result(experiment, **notes, **curves)
+        except TypeError as error:
+            raise ValueError(f"{path} is damaged: {error}") from None
+        shape = (result.settings["runs"], experiment.episodes)
+        if not result.steps.shape == result.returns.shape == shape:
+            raise ValueError(f"{path} is damaged: its curves should have shape {shape}")
+        if (task is not None or learner is not None) and isinstance(experiment.learner, Learner):
+            result.policy().check_fits(experiment.task)
+        return result
+
+    def _columns(self, runs: slice) -> dict[str, np.ndarray]:
+        run, episode = np.meshgrid(range(len(self.steps))[runs], range(self.steps.shape[1]), indexing="ij")
+        since = self.diverged_at[runs, None]
+        table = {"run": run, "episode": episode, "steps": self.steps[runs], "return": self.returns[runs]}
+        table["diverged"] = (since >= 0) & (since <= episode)
+        if self.expected_return is not None:  # as measured after the episode, or NaN if it was not
+            every, table["expected_return"] = self.experiment.evaluate_every, np.full(run.shape, np.nan)
+            table["expected_return"][:, every - 1 :: every] = self.expected_return[runs, 1:]
+        return {name: column.flatten() for name, column in table.items()}
+
+    def _number(self, run: int) -> int:
+        if run not in range(-len(self.steps), len(self.steps)):
+            raise ValueError(f"run={run!r}, but the runs are numbered 0 to {len(self.steps) - 1}")
+        return int(run) % len(self.steps)
 
     def divergence_note(self) -> str:
         named = [f"run {run} in episode {episode}" for run, episode in self.diverged.items()]
@@ -140,6 +211,8 @@ def _summary(value: Any) -> Any:
     if isinstance(value, Record) or hasattr(value, "model_fields_set"):
         named = arguments(value) if isinstance(value, Record) else dict(value)
         return {"type": type(value).__name__} | _summary(named)
+    if is_environment(value):
+        return {"name": str(value)} | _summary(value.spec.kwargs if value.spec else {})
     if isinstance(value, dict):
         return {str(name): _summary(item) for name, item in value.items()}
     if hasattr(value, "shape"):

@@ -62,6 +62,14 @@ def blank_options(
     )
 
 
-def _noise(task: Task, noise: float | Sequence[float] | None) -> Floats:
+def default_noise(task: Task) -> Floats:
+    """A seventh of each action's range, or 1 where it has no bound."""
     span = np.subtract(task.action_high, task.action_low, dtype=float)
-    return np.where((span > 0) & (span < 1e6), span / 7, 1.0) if noise is None else np.full(len(span), noise)
+    return np.where((span > 0) & (span < 1e6), span / 7, 1.0)
+
+
+def _noise(task: Task, noise: float | Sequence[float] | None) -> Floats:
+    size = len(task.action_low)
+    if np.size(noise) not in (1, size):
+        raise ValueError(f"noise must be one number, or one for each of the {size} action coordinates")
+    return default_noise(task) if noise is None else np.full(size, noise)

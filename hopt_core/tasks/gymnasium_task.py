@@ -47,17 +47,16 @@ class GymnasiumTask(Task):
     def __init__(self, env: Any, discount: Discount = 0.99, horizon: Count | None = None) -> None:
         if not is_environment(env):
             raise ValueError(f"env must be one Gymnasium environment, not {env!r:.80}")
-        self.observation, self.action = buffer_for(env, "observation"), buffer_for(env, "action")
-        self.states, self.low, self.high = self.observation.count, self.observation.low, self.observation.high
-        self.actions, self.action_low, self.action_high = self.action.count, self.action.low, self.action.high
         self.discount, self.horizon = discount, horizon or time_limit(env) or Task.horizon
         try:
             self._env = copy.deepcopy(env)
         except Exception as error:
             raise ValueError(f"each run needs its own copy of {env}, but deepcopy failed: {error}") from error
         self._call = ((self._env, discount, self.horizon), {})  # later changes to `env` are not ours
-        self.outcome = np.zeros(3)
+        self._spec = self._env.spec  # reading it fills a cache, which would otherwise tell equal tasks apart
         self._connect()
+        self.states, self.low, self.high = self.observation.count, self.observation.low, self.observation.high
+        self.actions, self.action_low, self.action_high = self.action.count, self.action.low, self.action.high
 
     def reset(self, rng: np.random.Generator) -> Any:
         self.request(int(rng.random() * 2**31))
@@ -85,13 +84,16 @@ class GymnasiumTask(Task):
         return twin
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "callback"}
+        connection = ("observation", "action", "outcome", "callback")
+        return {name: value for name, value in vars(self).items() if name not in connection}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
         self._connect()
 
     def _connect(self) -> None:
+        self.observation, self.action = buffer_for(self._env, "observation"), buffer_for(self._env, "action")
+        self.outcome = np.zeros(3)
         server = _serve(self._env, self.observation, self.action, self.outcome)
         next(server)
         self.callback = Callback(server.send)
