@@ -1,14 +1,17 @@
-"""Options given as tables of logits."""
+"""Options given as tables of logits or of probabilities."""
 
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from scipy import special
 
 from hopt_core.foundation.checks import Count, Positive, checked, finite_array
+from hopt_core.foundation.records import Floats
 from hopt_core.policies.augmented import AugmentedPolicy
 from hopt_core.policies.functions import Table
 from hopt_core.policies.standard_parts import InitiationTable, Sigmoid, Softmax
+from hopt_core.tasks.finite import ROUNDING
 
 CERTAIN = 1000.0  # a logit whose probability is exactly 1 in floating point
 
@@ -45,6 +48,11 @@ def tabular_hierarchy(
     """
     actions = finite_array("action_logits", action_logits, options=None, states=None, actions=None)
     states = actions.shape[1]
+    choice_logits = list(choice_logits) if np.iterable(choice_logits) else []
+    if not choice_logits:
+        raise ValueError(
+            "choice_logits must list an array [states, children] for each node that has children"
+        )
     choices = [
         finite_array(f"choice_logits[{k}]", logits, states=states, children=None)
         for k, logits in enumerate(choice_logits)
@@ -61,7 +69,9 @@ def tabular_hierarchy(
 
 
 def _initiation_sets(initiation: Any, children: Sequence[int], states: int) -> InitiationTable:
-    flags = finite_array("initiation", initiation, options=sum(children), states=states) != 0
+    flags = finite_array("initiation", initiation, options=sum(children), states=states)
+    for place in np.argwhere(~np.isin(flags, (0, 1)))[:1].tolist():
+        raise ValueError(f"initiation{place} is {flags[*place]:g}; it must be true or false")
     allowed = np.zeros((len(children), states, max(children)), bool)
     for chooser, sets in enumerate(np.split(flags, np.cumsum(children)[:-1])):
         for state in np.flatnonzero(~sets.any(axis=0))[:1]:
@@ -71,8 +81,38 @@ def _initiation_sets(initiation: Any, children: Sequence[int], states: int) -> I
     return InitiationTable(allowed)
 
 
+def options_from_probabilities(
+    actions: Any, stops: Any, choices: Any = None, initiation: Any = None
+) -> AugmentedPolicy:
+    """`tabular_options` from π [o, s, a], β [o, s] and μ [s, o], by default uniform. 0 and 1 stay exact."""
+    actions = finite_array("actions", actions, options=None, states=None, actions=None)
+    options, states, _ = actions.shape
+    stops = finite_array("stops", stops, options=options, states=states)
+    choices = np.full((states, options), 1 / options) if choices is None else choices
+    choices = finite_array("choices", choices, states=states, options=options)
+    for place in np.argwhere((stops < 0) | (stops > 1))[:1].tolist():
+        raise ValueError(f"stops{place} is {stops[*place]:g}; it must be a probability")
+    return tabular_options(
+        _logits("actions", actions), stop_logits_of(stops), _logits("choices", choices), initiation
+    )
+
+
+def stop_logits_of(stops: Floats) -> Floats:
+    """log(β / (1 − β)), kept finite."""
+    return np.clip(special.logit(stops), -CERTAIN, CERTAIN)
+
+
+def _logits(name: str, chances: Floats) -> Floats:
+    faulty = (chances.min(axis=-1) < 0) | (abs(chances.sum(axis=-1) - 1) > ROUNDING)
+    for place in np.argwhere(faulty)[:1].tolist():
+        raise ValueError(f"{name}{place} is {chances[*place]}; it must be probabilities that sum to 1")
+    return np.log(
+        chances / chances.max(-1, keepdims=True), np.full(chances.shape, -CERTAIN), where=chances > 0
+    )
+
+
 @checked
 def primitive_options(states: Count, actions: Count) -> AugmentedPolicy:
     """Each action as an option that lasts one step (LS §2.2)."""
-    logits = np.repeat(CERTAIN * np.eye(actions)[:, None, :], states, axis=1)
-    return tabular_options(logits, np.full((actions, states), CERTAIN), np.zeros((states, actions)))
+    moves = np.repeat(np.eye(actions)[:, None, :], states, axis=1)
+    return options_from_probabilities(moves, np.ones((actions, states)))

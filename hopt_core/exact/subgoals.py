@@ -1,0 +1,77 @@
+"""The classic way to get options: solve a small task for each subgoal (SPS; LS §1)."""
+
+import numpy as np
+from scipy import ndimage
+
+from hopt_core.exact.optimum import value_iteration
+from hopt_core.foundation.checks import checked
+from hopt_core.foundation.records import Flags, Integers
+from hopt_core.policies.augmented import AugmentedPolicy
+from hopt_core.policies.tabular import options_from_probabilities
+from hopt_core.tasks.finite import FiniteMDP
+from hopt_core.tasks.grid import GridWorld
+
+
+class Subgoal(FiniteMDP):
+    """Leave `room` [s] by `doorway`, starting anywhere in `initiation` [s]: the room and its other doorways.
+
+    The task has the grid's states and moves. It pays 1 at the doorway, and ends outside the initiation set.
+    """
+
+    def __init__(self, grid: GridWorld, room: Flags, doorway: int) -> None:
+        states = np.arange(grid.states)
+        self.room, self.doorway = room, doorway
+        self.initiation = np.isin(states, grid.neighbours()[room]) & (states != doorway) | room
+        rewards = (grid.transitions @ (states == doorway)).reshape(grid.states, grid.actions)
+        start = self.initiation / self.initiation.sum()
+        super().__init__(grid.transitions, rewards, grid.discount, start, ~self.initiation, grid.horizon)
+
+    def step(self, state: int, action: int, rng: np.random.Generator) -> tuple[int, float, bool]:
+        """Pay on arrival, as the grid does. Paying the mean r(s, a) would reward a slip, and add noise."""
+        entered = self.successors.draw(state * self.actions + action, rng)
+        return entered, 1.0 if entered == self.doorway else 0.0, self.terminal[entered]
+
+
+def find_doorways(grid: GridWorld) -> Integers:
+    """The cells with walls on two opposite sides and free cells on the other two."""
+    up, down, left, right = np.arange(grid.states) == grid.neighbours().T  # whether the move is blocked
+    return np.flatnonzero((up == down) & (left == right) & (up != left))
+
+
+def find_rooms(grid: GridWorld) -> Flags:
+    """[room, s]: the pieces that the map falls into when its doorways are shut."""
+    floor = np.zeros(grid.symbols.shape, bool)
+    floor[*np.delete(grid.cells, find_doorways(grid), axis=0).T] = True
+    labels, count = ndimage.label(floor)
+    return labels[*grid.cells.T] == np.arange(1, count + 1)[:, None]
+
+
+@checked
+def doorway_subgoals(grid: GridWorld) -> list[Subgoal]:
+    """One subgoal for each doorway of each room. The grid's own goal plays no part."""
+    subgoals = [
+        Subgoal(grid, room, doorway)
+        for room in find_rooms(grid)
+        for doorway in np.intersect1d(grid.neighbours()[room], find_doorways(grid)).tolist()
+    ]
+    if not subgoals:
+        raise ValueError("the map has no doorway: a cell between two walls that leads out of a room")
+    return subgoals
+
+
+@checked
+def doorway_options(grid: GridWorld, primitives: bool = False) -> AugmentedPolicy:
+    """For each subgoal, an option that follows its optimal policy and stops outside its room. μ is uniform.
+
+    With `primitives`, the actions follow as options that start anywhere and last one step. A map needs
+    them if some doorway leads on to no other, since no option could start there.
+    """
+    moves, everywhere = np.eye(grid.actions), np.ones(grid.states, bool)
+    options = [
+        (moves[value_iteration(subgoal).actions], ~subgoal.room, subgoal.initiation)
+        for subgoal in doorway_subgoals(grid)
+    ]
+    if primitives:
+        options += [(np.tile(move, (grid.states, 1)), everywhere, everywhere) for move in moves]
+    actions, stops, initiation = zip(*options)
+    return options_from_probabilities(actions, stops, initiation=initiation)
