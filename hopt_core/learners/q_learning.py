@@ -1,4 +1,4 @@
-"""Learning the values of fixed options (SPS §5 and §6)."""
+"""Learning the values of fixed options (SPS)."""
 
 import math
 from typing import Any, Literal, Self
@@ -27,7 +27,8 @@ class QLearning(ValueLearner):
     update: Literal["smdp", "sarsa", "intra_option"] = "smdp"
 
     def defaults(self, task: Task) -> dict[str, Any]:
-        return defaults.q_learning(task, self.update)
+        on_policy = {"value": "mean"} if self.update == "sarsa" else {}  # for the target of a cut episode
+        return defaults.q_learning(task, self.update, self.policy) | on_policy
 
     def resolve(self, task: Task) -> Self:
         if self.trace_decay:
@@ -75,32 +76,47 @@ class SMDPAgent(ValueAgent):
             state, reward, terminal, over = episode.step(x.state, stops > 0, option, action, rng)
             earned, weight = earned + weight * reward, weight * episode.task.discount
             x = self.policy.observe(option, state, starts)  # leaves the features of `begun` alone
-        self.move_toward(
-            begun, x.arrived, earned + (0.0 if terminal else weight * self.onward(x, x.arrived)), step
-        )
+        self.move_toward(begun, x.arrived, earned + (0.0 if terminal else weight * self.when_cut(x)), step)
+
+    def when_cut(self, x: AugmentedState) -> float:
+        """U(ω, s), or V_Ω(s) where ω may not start, since this update never learns Q_Ω(s, ω) there."""
+        if self.policy.selection.may_start(0, x.arrived, x):
+            return self.onward(x, x.arrived)
+        return self.values.of_choosing(x)
 
 
 class IntraOptionAgent(ValueAgent):
+    def __init__(
+        self, policy: AugmentedPolicy, settings: QLearning, task: Task, rng: np.random.Generator
+    ) -> None:
+        super().__init__(policy, settings, task, rng)
+        self.acting = np.zeros(task.actions)  # π_ω(·|s) of the option that acted
+
     def learn(self, episode: Episode, number: int, rng: np.random.Generator) -> None:
         step = self.first_step * slowdown(number, self.half_life)
         x, over = self.policy.observe(self.policy.first_arrival, episode.reset(rng), 0), False
         while not over:
             stops, option, action = self.policy.step(x, self.sampler, rng)
             state, reward, terminal, over = episode.step(x.state, stops > 0, option, action, rng)
-            entered, taken = (
-                self.policy.observe(option, state, episode.steps[0]),
-                self.likelihood(x, option, action),
-            )
+            entered = self.policy.observe(option, state, episode.steps[0])
+            chances = self.policy.consider(self.policy.action, option, x).prediction
+            for k in range(len(self.acting)):
+                self.acting[k] = chances[k]
             for other in range(self.policy.options):
-                ratio = math.exp(
-                    self.likelihood(x, other, action) - taken
-                )  # 0 or 1 for deterministic options
-                if ratio > 0:
+                share = 1.0 if other == option else self.share(x, other, self.policy.action.index(action))
+                if share > 0:
                     onward = 0.0 if terminal else episode.task.discount * self.onward(entered, other)
-                    self.move_toward(x, other, reward + onward, min(step * ratio, 1.0))
+                    self.move_toward(x, other, reward + onward, step * share)
             x = entered
 
-    def likelihood(self, x: AugmentedState, option: int, action: Any) -> float:
-        """log π_ω(a | s)."""
-        prediction = self.policy.consider(self.policy.action, option, x).prediction
-        return self.policy.action.log_probability(prediction, action)
+    def share(self, x: AugmentedState, other: int, action: int) -> float:
+        """ρ(a) / max ρ, where ρ = π_other / π_ω: how much a step of ω counts for another option.
+
+        For deterministic options it is 1 if they agree and else 0. Dividing by max ρ bounds the step and
+        adds no bias. It is 0 if ρ has no bound: if ω never takes one of the other's actions, or they are continuous.
+        """
+        chances, largest = self.policy.consider(self.policy.action, other, x).prediction, 0.0
+        for k in range(len(self.acting)):
+            if chances[k] > 0:
+                largest = max(largest, chances[k] / self.acting[k] if self.acting[k] > 1e-300 else math.inf)
+        return chances[action] / self.acting[action] / largest if largest else 0.0
