@@ -34,6 +34,7 @@ def test_it_was_run_from_top_to_bottom_and_keeps_its_outputs(entry):
     _, cells = read(entry)
     assert was_run(cells)
     assert not [output for cell in cells for output in cell.outputs if output.get("name") == "stderr"]
+    assert " episodes/s]" not in entry.path.read_text(encoding="utf-8"), "a progress bar was saved"
 
 
 @pytest.mark.parametrize("stripping", [{"outputs": []}, {"execution_count": None}])

@@ -83,9 +83,15 @@ def available_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def _run_on_threads(experiment: Experiment, runs: int, workers: int, progress: bool) -> Result:
+def progress_bar(total: int, unit: str, wanted: bool) -> Any:
+    """A bar for a terminal or a notebook. tqdm's notebook bar ignores TQDM_DISABLE unless told."""
     from tqdm.auto import tqdm
 
+    hidden = not wanted or bool(os.environ.get("TQDM_DISABLE"))
+    return tqdm(total=total, unit=f" {unit}", unit_scale=total >= 1000, leave=False, disable=hidden)
+
+
+def _run_on_threads(experiment: Experiment, runs: int, workers: int, progress: bool) -> Result:
     cancelled, waiting = np.zeros(1, np.int64), iter(range(runs))
     in_hand, done = np.zeros((2, workers, 16), np.int64)  # episodes, a cache line apart for each worker
     result = allocate(experiment, runs, experiment.run(0, cancelled=np.ones(1, np.int64)))  # this compiles
@@ -97,12 +103,9 @@ def _run_on_threads(experiment: Experiment, runs: int, workers: int, progress: b
             result.store(run, experiment.run(run, cancelled, in_hand[worker]))
             in_hand[worker, 0], done[worker, 0] = 0, done[worker, 0] + experiment.episodes
 
-    hidden = {} if progress else {"disable": True}  # otherwise TQDM_DISABLE decides
     with (
         ThreadPoolExecutor(workers) as pool,
-        tqdm(
-            total=runs * experiment.episodes, unit=" episodes", unit_scale=True, leave=False, **hidden
-        ) as bar,
+        progress_bar(runs * experiment.episodes, "episodes", progress) as bar,
     ):
         try:
             running = {pool.submit(work, worker) for worker in range(workers)}
