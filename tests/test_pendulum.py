@@ -1,15 +1,20 @@
 """The pendulum and its three options, against LS §6 typed out afresh."""
 
+import base64
+import io
 import math
+import re
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 from scipy.special import ndtr
 
 from hopt_core import Pendulum, check_scores, evaluate, pendulum_options, rollout
 from hopt_core.policies.pendulum import DECELERATE, STABILISE, SWING
+from hopt_core.reporting.pendulum_plots import ThresholdSliders, animate
 
 PI, TASK = math.pi, Pendulum()
 angles = st.floats(0, 2 * PI, exclude_max=True)
@@ -168,3 +173,20 @@ def test_returns_agree_with_an_independent_simulation(start, expected_return, de
 def test_bad_input_is_named(make, message):
     with pytest.raises(ValueError, match=message):
         make()
+
+
+def test_the_animation_has_a_frame_for_every_second_step():
+    path = rollout(Pendulum(horizon=8, start=(1, 3)), pendulum_options())
+    content = re.search(r"base64,(.*?)\"", animate({"falling": path}).data)[1]
+    with Image.open(io.BytesIO(base64.b64decode(content))) as gif:
+        assert (gif.format, gif.n_frames, gif.info["duration"]) == ("GIF", 4, 100)
+
+
+def test_a_slider_redraws_its_own_copy_of_the_policy():
+    policy = pendulum_options()
+    sliders = ThresholdSliders(Pendulum(horizon=8), policy)
+    picture = bytes(sliders.picture.value)
+    sliders.sliders[1].value = 0.5
+    assert sliders.policy.parameters[4:].tolist() == [1.5, 0.5, 2.6, 2.0]
+    assert bytes(sliders.picture.value) != picture
+    assert policy.parameters[5] == 1.5
