@@ -114,7 +114,7 @@ def test_online_traces_decay_by_gamma_lambda():
         ("tabular", {}, 1, 2),
         ("tabular", {"floor": 0.8}, 0.625, 1.25),
         ("tabular", {"max_move": 0.5}, 0.25, 0.5),
-        ("matrix_free", {"natural_step": 0.1}, 0.05, 0.05),
+        ("matrix_free", {"natural_step": 0.1, "damping": 2.5}, 0.04, 0.04),  # 0.1 · ½ / (1 + 0.1 · 2.5)
     ],
 )
 @pytest.mark.parametrize("stops", [True, False])
@@ -201,7 +201,9 @@ def test_the_mean_batch_update_is_the_exact_natural_gradient():
     assert_mean_is(exact.natural_gradient, sampled_moves(agent, mdp, 20)[0])
 
 
-@pytest.mark.parametrize(("form", "settings"), [("tabular", {}), ("matrix_free", {"natural_step": 0.1})])
+@pytest.mark.parametrize(
+    ("form", "settings"), [("tabular", {}), ("matrix_free", {"natural_step": 0.1, "damping": 1e-9})]
+)
 def test_the_mean_online_update_of_a_decision_is_the_exact_natural_gradient(form, settings):
     mdp, policy = small_problem(RandomlyCut)
     exact, options = analyze(mdp, policy), analyze_options(mdp, policy)

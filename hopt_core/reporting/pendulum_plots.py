@@ -91,7 +91,8 @@ def plot_filmstrip(paths: dict[str, Trajectory], steps: int = 64, every: int = 4
 
 def animate(paths: dict[str, Trajectory], every: int = 2) -> HTML:
     """A GIF of the episodes side by side, in real time."""
-    figure = Figure(figsize=(2.2 * len(paths), 2.4), dpi=90, layout="none")
+    figure = Figure(figsize=(2.2 * len(paths), 2.4), dpi=90)
+    figure.set_layout_engine("none")
     rods, names = [], []
     for ax, title in zip(figure.subplots(1, len(paths), squeeze=False).flat, paths):
         ax.set(xlim=(-1.2, 1.2), ylim=(-1.2, 1.2), aspect="equal")
