@@ -9,6 +9,7 @@ from .exact.planning import interrupt as interrupt
 from .exact.planning import plan_with_options as plan_with_options
 from .exact.sampling import sample_scores as sample_scores
 from .exact.subgoals import doorway_options as doorway_options
+from .exact.subgoals import doorway_subgoals as doorway_subgoals
 from .experiments.evaluation import evaluate as evaluate
 from .experiments.evaluation import rollout as rollout
 from .experiments.results import Result as Result
@@ -42,6 +43,7 @@ from .policies.standard_parts import EpsilonGreedy as EpsilonGreedy
 from .policies.standard_parts import Gaussian as Gaussian
 from .policies.standard_parts import Sigmoid as Sigmoid
 from .policies.standard_parts import Softmax as Softmax
+from .policies.tabular import options_from_probabilities as options_from_probabilities
 from .policies.tabular import primitive_options as primitive_options
 from .policies.tabular import tabular_hierarchy as tabular_hierarchy
 from .policies.tabular import tabular_options as tabular_options
