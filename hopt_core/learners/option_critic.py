@@ -108,9 +108,8 @@ class OptionCriticAgent(Agent):
     ) -> None:
         """Learn from (s, ω, a, r, s′), given π_ω(·|s) in `acting` and β_ω(s′) in `stopping`."""
         option, beta = acting.owner, stopping.prediction[STOP]
-        target = (
-            reward if terminal else reward + self.discount * self.values.of_arriving(entered, option, beta)
-        )
+        onward = self.values.of_arriving(entered, option, beta, self.values.of_choosing(entered))
+        target = reward if terminal else reward + self.discount * onward
         signal = self.evaluate(x, option, action, target)
         if self.entropy:  # ∇H = E[−log π · ∇log π]
             signal -= self.entropy * self.policy.action.log_probability(acting.prediction, action)

@@ -75,9 +75,9 @@ class OptionValues(Record):
         """V_Ω(s): the largest Q_Ω(s, ·) among the options that may start, or its mean under μ."""
         return self.mean(x) if self.averages else self.best(x)
 
-    def of_arriving(self, x: AugmentedState, option: int, stop_probability: float) -> float:
-        """U(ω, s) = (1 − β_ω(s)) Q_Ω(s, ω) + β_ω(s) V_Ω(s) (OC Eq. 3)."""
-        return (1 - stop_probability) * self.of_option(x, option) + stop_probability * self.of_choosing(x)
+    def of_arriving(self, x: AugmentedState, option: int, beta: float, choosing: float) -> float:
+        """U(ω, s) = (1 − β_ω(s)) Q_Ω(s, ω) + β_ω(s) V_Ω(s) (OC Eq. 3), given V_Ω(s) as `choosing`."""
+        return (1 - beta) * self.of_option(x, option) + beta * choosing
 
     def best(self, x: AugmentedState) -> float:
         best = -math.inf

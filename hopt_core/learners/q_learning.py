@@ -6,6 +6,7 @@ from typing import Any, Literal, Self
 import numpy as np
 
 from hopt_core.learners import defaults
+from hopt_core.learners.fixed_options import FixedOptions
 from hopt_core.learners.learner import Agent, slowdown
 from hopt_core.learners.option_values import OptionValues, ValueLearner
 from hopt_core.policies.augmented import AugmentedPolicy
@@ -35,9 +36,9 @@ class QLearning(ValueLearner):
             raise ValueError("trace_decay has no effect in QLearning")
         if self.policy is None and ("options" in self.model_fields_set or not (task.states and task.actions)):
             raise ValueError("QLearning needs a policy of fixed options, or else finite states and actions")
-        return super(
-            QLearning, self.replace(policy=self.policy or primitive_options(task.states, task.actions))
-        ).resolve(task)
+        if self.policy is None:
+            return self.replace(policy=primitive_options(task.states, task.actions)).resolve(task)
+        return super().resolve(task)
 
     def agent(self, task: Task, policy: AugmentedPolicy, rng: np.random.Generator) -> Agent:
         return (IntraOptionAgent if self.update == "intra_option" else SMDPAgent)(policy, self, task, rng)
@@ -49,16 +50,18 @@ class ValueAgent(Agent):
     ) -> None:
         super().__init__(policy, settings.separate_values(policy, rng), 0)
         self.values = OptionValues(policy, settings, self.critic_weights, task.discount)
-        self.sampler, self.on_policy = Sampler(), settings.update == "sarsa"
+        self.options, self.sampler = FixedOptions(policy), Sampler()
+        self.on_policy, self.discrete = settings.update == "sarsa", task.actions > 0
         self.first_step, self.half_life = settings.critic_step, settings.half_life or math.inf
+
+    def choose(self, x: AugmentedState, row: int, rng: np.random.Generator) -> tuple[bool, int]:
+        """Whether the arriving option stops, and the option that acts."""
+        if x.arrived < self.policy.options and rng.random() >= self.options.stops[row, x.arrived]:
+            return False, x.arrived
+        return True, self.policy.decide(self.policy.selection, 0, x, self.sampler, rng)
 
     def move_toward(self, x: AugmentedState, option: int, target: float, step: float) -> None:
         self.values.critic.update(x, option, step * (target - self.values.of_option(x, option)))
-
-    def onward(self, x: AugmentedState, option: int) -> float:
-        """U(ω, s)."""
-        stop_probability = self.policy.consider(self.policy.termination, option, x).prediction[1]
-        return self.values.of_arriving(AugmentedState(option, x.state, x.features), option, stop_probability)
 
 
 class SMDPAgent(ValueAgent):
@@ -67,56 +70,49 @@ class SMDPAgent(ValueAgent):
         begun = x = self.policy.observe(self.policy.first_arrival, episode.reset(rng), 0)
         earned, weight, starts, terminal, over = 0.0, 1.0, 0, False, False
         while not over:
-            stops, option, action = self.policy.step(x, self.sampler, rng)
-            if stops and starts:
+            row = self.options.row(x, 0)
+            stopped, option = self.choose(x, row, rng)
+            if stopped and starts:
                 value = self.values.of_option(x, option) if self.on_policy else self.values.of_choosing(x)
                 self.move_toward(begun, x.arrived, earned + weight * value, step)
-            if stops or not starts:
+            if stopped or not starts:
                 begun, earned, weight, starts = x, 0.0, 1.0, starts + 1
-            state, reward, terminal, over = episode.step(x.state, stops > 0, option, action, rng)
+            action = self.policy.action.sample(self.options.actions[row, option], rng)
+            state, reward, terminal, over = episode.step(x.state, stopped, option, action, rng)
             earned, weight = earned + weight * reward, weight * episode.task.discount
             x = self.policy.observe(option, state, starts)  # leaves the features of `begun` alone
         self.move_toward(begun, x.arrived, earned + (0.0 if terminal else weight * self.when_cut(x)), step)
 
     def when_cut(self, x: AugmentedState) -> float:
         """U(ω, s), or V_Ω(s) where ω may not start, since this update never learns Q_Ω(s, ω) there."""
-        if self.policy.selection.may_start(0, x.arrived, x):
-            return self.onward(x, x.arrived)
-        return self.values.of_choosing(x)
+        may_start = self.policy.selection.may_start(0, x.arrived, x)
+        beta = self.options.stops[self.options.row(x, 0), x.arrived] if may_start else 1.0
+        return self.values.of_arriving(x, x.arrived, beta, self.values.of_choosing(x))
 
 
 class IntraOptionAgent(ValueAgent):
-    def __init__(
-        self, policy: AugmentedPolicy, settings: QLearning, task: Task, rng: np.random.Generator
-    ) -> None:
-        super().__init__(policy, settings, task, rng)
-        self.acting = np.zeros(task.actions)  # π_ω(·|s) of the option that acted
-
     def learn(self, episode: Episode, number: int, rng: np.random.Generator) -> None:
         step = self.first_step * slowdown(number, self.half_life)
         x, over = self.policy.observe(self.policy.first_arrival, episode.reset(rng), 0), False
+        row = self.options.row(x, 0)
         while not over:
-            stops, option, action = self.policy.step(x, self.sampler, rng)
-            state, reward, terminal, over = episode.step(x.state, stops > 0, option, action, rng)
+            stopped, option = self.choose(x, row, rng)
+            action = self.policy.action.sample(self.options.actions[row, option], rng)
+            state, reward, terminal, over = episode.step(x.state, stopped, option, action, rng)
             entered = self.policy.observe(option, state, episode.steps[0])
-            chances = self.policy.consider(self.policy.action, option, x).prediction
-            for k in range(len(self.acting)):
-                self.acting[k] = chances[k]
+            next_row, choosing = self.options.row(entered, episode.steps[0]), self.values.of_choosing(entered)
             for other in range(self.policy.options):
-                share = 1.0 if other == option else self.share(x, other, self.policy.action.index(action))
+                share = self.share(row, option, other, self.policy.action.index(action))
                 if share > 0:
-                    onward = 0.0 if terminal else episode.task.discount * self.onward(entered, other)
-                    self.move_toward(x, other, reward + onward, step * share)
-            x = entered
+                    if self.values.averages:  # μ may depend on the option that arrives
+                        choosing = self.values.mean(AugmentedState(other, state, entered.features))
+                    onward = self.values.of_arriving(
+                        entered, other, self.options.stops[next_row, other], choosing
+                    )
+                    target = reward if terminal else reward + episode.task.discount * onward
+                    self.move_toward(x, other, target, step * share)
+            x, row = entered, next_row
 
-    def share(self, x: AugmentedState, other: int, action: int) -> float:
-        """ρ(a) / max ρ, where ρ = π_other / π_ω: how much a step of ω counts for another option.
-
-        For deterministic options it is 1 if they agree and else 0. Dividing by max ρ bounds the step and
-        adds no bias. It is 0 if ρ has no bound: if ω never takes one of the other's actions, or they are continuous.
-        """
-        chances, largest = self.policy.consider(self.policy.action, other, x).prediction, 0.0
-        for k in range(len(self.acting)):
-            if chances[k] > 0:
-                largest = max(largest, chances[k] / self.acting[k] if self.acting[k] > 1e-300 else math.inf)
-        return chances[action] / self.acting[action] / largest if largest else 0.0
+    def share(self, row: int, acting: int, other: int, action: int) -> float:
+        """With continuous actions the ratio of two options has no bound, so only the acting one learns."""
+        return self.options.share(row, acting, other, action) if self.discrete else 1.0 * (other == acting)
