@@ -83,6 +83,4 @@ def interrupt(task: Any, policy: AugmentedPolicy) -> AugmentedPolicy:
     exact = analyze_options(task, policy)
     rounding = TIE * abs(exact.option_values).max()
     logits = stop_logits_of(np.where(exact.advantages.T + rounding < 0, 1.0, exact.tables.stops))
-    first, last = policy.block_starts[[policy.termination.first_block, policy.selection.first_block]]
-    parameters = np.concatenate([policy.parameters[:first], logits.ravel(), policy.parameters[last:]])
-    return policy.replace(termination=Sigmoid(Table(exact.mdp.states), logits), parameters=parameters)
+    return policy.replace(termination=Sigmoid(Table(exact.mdp.states), logits))

@@ -67,7 +67,7 @@ class OptionCriticAgent(Agent):
         self.actions = task.actions if settings.action_values == "learned" else 0
         q_u = function.initial_weights(policy.options * self.actions, rng)
         weights = np.concatenate([q_u, settings.separate_values(policy, rng)])
-        super().__init__(policy, weights, policy.block_starts[-2])
+        super().__init__(policy, weights, len(policy.parameters) - len(policy.weights_of("selection")))
         decay = task.discount * settings.trace_decay
         self.action_values = td_critic(function, policy.options * self.actions, weights[: len(q_u)], decay)
         self.values = OptionValues(policy, settings, weights[len(q_u) :], task.discount)

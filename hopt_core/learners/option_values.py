@@ -35,7 +35,7 @@ class ValueLearner(Learner):
             raise ValueError(f"{type(self).__name__} has one level of options; NaturalActorCritic takes more")
         if self.selection == "fixed":
             return self
-        weights = policy.parameters[policy.block_starts[-2] :]
+        weights = policy.weights_of("selection")
         fresh = function.initial_weights(policy.options, np.random.default_rng(0))
         same_kind = isinstance(getattr(policy.selection, "function", None), type(function))
         if not same_kind or len(weights) != len(fresh):
@@ -45,8 +45,7 @@ class ValueLearner(Learner):
             part: Softmax | EpsilonGreedy = Softmax(function, [weights], self.temperature, initiation)
         else:
             part = EpsilonGreedy(function, [weights], self.epsilon, initiation)
-        parameters = np.concatenate([policy.parameters[: policy.block_starts[-2]], weights])
-        return self.replace(policy=policy.replace(selection=part, parameters=parameters))
+        return self.replace(policy=policy.replace(selection=part))
 
     def separate_values(self, policy: AugmentedPolicy, rng: np.random.Generator) -> Floats:
         """Weights for Q_Ω, or none if the policy holds them."""
@@ -61,7 +60,7 @@ class OptionValues(Record):
         self, policy: AugmentedPolicy, settings: ValueLearner, separate: Floats, discount: float
     ) -> None:
         assert settings.critic_function is not None
-        weights = separate if len(separate) else policy.parameters[policy.block_starts[-2] :]
+        weights = separate if len(separate) else policy.weights_of("selection")
         self.critic = td_critic(
             settings.critic_function, policy.options, weights, discount * settings.trace_decay
         )

@@ -1,6 +1,7 @@
 """The augmented hierarchical policy Π (LS §3 and §5)."""
 
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -100,9 +101,17 @@ class AugmentedPolicy(Record):
         return np.repeat(self.block_names, np.diff(self.block_starts))
 
     def replace(self, **changes: Any) -> "AugmentedPolicy":
-        """A policy that differs in the given arguments, such as `parameters`."""
-        present: dict[str, Any] = arguments(self) | {"parameters": self.parameters}
+        """A policy that differs in the given arguments. A new part brings its own weights."""
+        blocks = (
+            changes[kind]._blocks if kind in changes else [self.weights_of(kind)] for kind in self.parts
+        )
+        present: dict[str, Any] = arguments(self) | {"parameters": np.concatenate([*chain(*blocks)])}
         return AugmentedPolicy(**present | changes)
+
+    def weights_of(self, kind: str) -> Floats:
+        """A view of the blocks of "action", "termination" or "selection"."""
+        first, count = self.parts[kind].first_block, len(self.parts[kind].outputs)
+        return self.parameters[self.block_starts[first] : self.block_starts[first + count]]
 
     def score_capacity(self, steps: int) -> tuple[int, int, int]:
         """The arguments for a `Scores` that can hold this many steps."""
