@@ -1,0 +1,37 @@
+# The same tools as requirements.txt, from conda-forge. Run in the clone:
+#   micromamba create -f environment.yml && micromamba activate hopt && make test BIN=$CONDA_PREFIX/bin
+name: hopt
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.12
+  - cloudpickle=3
+  - distributed=2026.8
+  - editables
+  - gymnasium=1.2
+  - hatchling
+  - hypothesis=6
+  - ipykernel
+  - ipywidgets=8.1
+  - jupyterlab=4.6
+  - lazy-loader
+  - make
+  - matplotlib-base=3.11
+  - mypy
+  - nbconvert=7
+  - nbval=0.11
+  - numba=0.68
+  - numpy=2.5
+  - papermill=2.7
+  - pydantic=2.14
+  - pytest
+  - pytest-xdist
+  - pyyaml=6
+  - ruff
+  - scipy=1.18
+  - tqdm=4
+  - types-pyyaml
+  - pip
+  - pip:
+      - --editable .
