@@ -29,15 +29,14 @@ def rebuild(cls: type[Record], named: dict[str, Any]) -> Any:
     signature = inspect.signature(cls.__init__)
     for name in named.keys() - signature.parameters:
         raise ValueError(f"{cls.__name__} takes no argument {name!r}")
-    call = inspect.BoundArguments(signature, {next(iter(signature.parameters)): None} | named)  # type: ignore[arg-type]
+    call = inspect.BoundArguments(signature, {next(iter(signature.parameters)): None} | named)
     return cls(*call.args[1:], **call.kwargs) if named else cls()
 
 
 def changes(record: Record) -> dict[str, Any]:
     """The attributes that building it again would not give, as after `task.discount = 0.9`."""
-    now, fresh = (
-        dict(each.__getstate__() or {}) for each in (record, rebuild(type(record), arguments(record)))
-    )  # type: ignore[call-overload]
+    now: Any = record.__getstate__() or {}
+    fresh = rebuild(type(record), arguments(record)).__getstate__() or {}
     return {
         name: value
         for name, value in now.items()
@@ -116,7 +115,7 @@ def _known(name: str, classes: dict[str, Any]) -> Any:
     return classes[name]
 
 
-def _descendants(cls: type) -> Iterator[type]:
+def _descendants(cls: type[Learner]) -> Iterator[type[Learner]]:
     for child in cls.__subclasses__():
         yield child
         yield from _descendants(child)
@@ -132,7 +131,7 @@ def _import_our_classes() -> None:
 def _environment_recipe(env: Any) -> list[Any]:
     """The arguments of `gymnasium.make`, if they give this very environment."""
     if env.spec is not None:
-        recipe = [env.spec.id, time_limit(env), env.spec.kwargs]
+        recipe: list[Any] = [env.spec.id, time_limit(env), env.spec.kwargs]
         if _essence(_environment(*recipe)) == _essence(env):
             return recipe
     raise ValueError(f"{env} is not as gymnasium.make returns it")

@@ -216,11 +216,9 @@ def _summary(value: Any) -> Any:
     if isinstance(value, dict):
         return {str(name): _summary(item) for name, item in value.items()}
     if hasattr(value, "shape"):
-        return (
-            value.tolist()
-            if np.prod(value.shape) <= 16 and hasattr(value, "tolist")
-            else f"array {value.shape}"
-        )
+        small = np.prod(value.shape) <= 16 and hasattr(value, "tolist")
+        return _summary(value.tolist()) if small else f"array {value.shape}"
     if isinstance(value, list | tuple):
         return [_summary(item) for item in value] if len(value) <= 64 else f"{len(value)} items"
-    return value if isinstance(value, str | int | float | None) else repr(value)
+    plain = isinstance(value, str | int | None) or (isinstance(value, float) and np.isfinite(value))
+    return value if plain else repr(value)  # JSON has no infinity

@@ -69,7 +69,7 @@ def save(path: Path, experiment: Experiment, notes: dict[str, Any], curves: Arra
     write_arrays(path, {"description": np.frombuffer(text.encode(), np.uint8), **curves, **arrays})
 
 
-def load(path: Path, given: dict[str, Any]) -> tuple[Experiment, dict[str, Any], Arrays]:
+def load(path: Path, given: dict[str, Any]) -> tuple[Experiment, dict[str, Any], dict[str, Any]]:
     """What `save` was handed. `given` replaces fields of the experiment."""
     arrays = read_arrays(path)
     try:

@@ -18,7 +18,7 @@ from hopt_core.experiments.recipes import changes, rebuild
 from hopt_core.experiments.results import Result, allocate, versions
 from hopt_core.experiments.run import Experiment, Run
 from hopt_core.experiments.storage import read_arrays, write_arrays
-from hopt_core.experiments.training import available_cores, plan
+from hopt_core.experiments.training import available_cores, plan, progress_bar
 from hopt_core.foundation.checks import Count, Index, Runs, Seed, checked, require_memory
 from hopt_core.foundation.records import Integers, arguments
 from hopt_core.foundation.wording import unknown
@@ -152,16 +152,13 @@ def _key(experiment: Experiment) -> str:
 
 
 def _run_all(shelves: list[Shelf], executor: Executor | None, progress: bool) -> None:
-    from tqdm.auto import tqdm
-
     cancelled, waiting = np.zeros(1, np.int64), dict[Future[dict[int, Run]], Shelf]()
-    hidden = {} if progress else {"disable": True}
     with ExitStack() as stack:
         if executor is None:
             parallel = all(shelf.experiment.task.parallel for shelf in shelves)
             executor = stack.enter_context(ThreadPoolExecutor(available_cores() if parallel else 1))
         total = sum(len(shelf.missing) for shelf in shelves)
-        bar = stack.enter_context(tqdm(total=total, unit=" runs", leave=False, **hidden))
+        bar = stack.enter_context(progress_bar(total, "runs", progress))
         try:
             for shelf in shelves:
                 for future in _submit(executor, shelf, cancelled):
@@ -172,7 +169,7 @@ def _run_all(shelves: list[Shelf], executor: Executor | None, progress: bool) ->
                     shelf = waiting.pop(future)
                     for run, rows in future.result().items():
                         shelf.add(run, rows)
-                        bar.update()
+                        bar.update(1)
         finally:  # runs that this cuts short are never read
             cancelled[0] = 1
             for future in waiting:

@@ -36,7 +36,7 @@ class Rescaled(Linear):
 
 def reward_scale(task: Task) -> float:
     """The median size of the non-zero rewards in some random steps, or 1 if there are none."""
-    rng, over, sizes = np.random.default_rng(0), True, []
+    rng, over, sizes = np.random.default_rng(0), True, list[float]()
     with suppress(Exception):  # a task may refuse random actions; a real fault will show in the run itself
         episode = Episode(task.for_run(rng), 1)
         for steps in range(MOST_STEPS):

@@ -70,6 +70,6 @@ def default_noise(task: Task) -> Floats:
 
 def _noise(task: Task, noise: float | Sequence[float] | None) -> Floats:
     size = len(task.action_low)
-    if np.size(noise) not in (1, size):
+    if noise is not None and np.size(noise) not in (1, size):
         raise ValueError(f"noise must be one number, or one for each of the {size} action coordinates")
     return default_noise(task) if noise is None else np.full(size, noise)

@@ -21,7 +21,7 @@ class TaskEnv(gymnasium.Env):
         self.episode: Episode | None = None
         self.observation_space = _space(task.states, task.low, task.high)
         self.action_space = _space(task.actions, task.action_low, task.action_high)
-        self.spec = EnvSpec(f"hopt/{type(task).__name__}", TaskEnv, kwargs={"task": self.task})
+        self.spec = EnvSpec(f"hopt/{type(task).__name__}", TaskEnv, kwargs={"task": self.task})  # type: ignore[arg-type]
         self._max_episode_steps = task.horizon
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:

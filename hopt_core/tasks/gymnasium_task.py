@@ -17,8 +17,8 @@ from hopt_core.tasks.gymnasium_table import transition_table
 from hopt_core.tasks.task import Task
 
 STEP = -1  # any other request is a reset, and is its seed
-REWARD, TERMINATED, TRUNCATED = range(3)
-Callback = ctypes.CFUNCTYPE(ctypes.c_bool, ctypes.c_int64)
+REWARD, TERMINATED, TRUNCATED, SERVED = range(4)
+Callback = ctypes.CFUNCTYPE(None, ctypes.c_int64)
 _caught = threading.local()
 
 
@@ -26,7 +26,7 @@ class Reraise(Exception):
     """Compiled code can only raise a fixed class. Making this one raises what the environment raised."""
 
     def __init__(self) -> None:
-        raise vars(_caught).pop("error")
+        raise vars(_caught).pop("error", KeyboardInterrupt())  # nothing else can get past `_serve`
 
 
 def is_environment(thing: object) -> bool:
@@ -41,7 +41,7 @@ class GymnasiumTask(Task):
     `env` is never stepped. Each copy of the task steps a deep copy, which is seeded at its first reset.
     """
 
-    parallel = False  # steps hold the GIL, so several threads are slower than one
+    parallel = False  # steps hold the GIL, so a second thread gains nothing
 
     @checked
     def __init__(self, env: Any, discount: Discount = 0.99, horizon: Count | None = None) -> None:
@@ -72,7 +72,9 @@ class GymnasiumTask(Task):
         return self.outcome[TRUNCATED] != 0 or steps >= self.horizon
 
     def request(self, what: int) -> None:
-        if not self.callback(what):
+        self.outcome[SERVED] = 0
+        self.callback(what)
+        if not self.outcome[SERVED]:
             raise Reraise
 
     def mdp(self) -> FiniteMDP:
@@ -93,7 +95,7 @@ class GymnasiumTask(Task):
 
     def _connect(self) -> None:
         self.observation, self.action = buffer_for(self._env, "observation"), buffer_for(self._env, "action")
-        self.outcome = np.zeros(3)
+        self.outcome = np.zeros(4)
         server = _serve(self._env, self.observation, self.action, self.outcome)
         next(server)
         self.callback = Callback(server.send)
@@ -105,30 +107,34 @@ def time_limit(env: Any) -> int | None:
     return int(env.get_wrapper_attr(name)) if env.has_wrapper_attr(name) else None
 
 
-def _serve(original: Any, observation: Any, action: Any, outcome: Floats) -> Generator[bool, int, None]:
-    """Carry out each request, and answer whether it succeeded.
+def _serve(original: Any, observation: Any, action: Any, outcome: Floats) -> Generator[None, int, None]:
+    """Carry out each request.
 
     ctypes discards an exception that leaves a callback. A generator resumes inside its `try`, so it also
     catches a Ctrl-C that arrived during compiled code, which a function would meet before its first line.
     """
-    env, succeeded = None, True
+    env = None
     while True:
         try:
-            request, succeeded = (yield succeeded), True
-            if request == STEP:
-                if env is None:
-                    raise ValueError("reset the task before its first step")
-                seen, outcome[REWARD], outcome[TERMINATED], outcome[TRUNCATED], _ = env.step(action.give())
-            elif env is None:
-                env = copy.deepcopy(original)
-                env.action_space.seed(request + 1)  # some wrappers draw actions from it
-                seen, _ = env.reset(seed=request)
-            else:
-                seen, _ = env.reset()
-            observation.take(seen)
+            request = yield
+            while True:  # inside the `try`, because Python also delivers Ctrl-C where a loop turns
+                if request == STEP:
+                    if env is None:
+                        raise ValueError("reset the task before its first step")
+                    seen, *ending, _ = env.step(action.give())
+                    outcome[REWARD], outcome[TERMINATED], outcome[TRUNCATED] = ending
+                elif env is None:
+                    env = copy.deepcopy(original)
+                    env.action_space.seed(request + 1)  # some wrappers draw actions from it
+                    seen, _ = env.reset(seed=request)
+                else:
+                    seen, _ = env.reset()
+                observation.take(seen)
+                outcome[SERVED] = 1
+                request = yield
         except GeneratorExit:  # the task is gone
             if env is not None:
                 env.close()
             return
         except BaseException as error:
-            _caught.error, succeeded = error, False
+            _caught.error, outcome[SERVED] = error, 0
