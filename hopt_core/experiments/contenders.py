@@ -1,7 +1,7 @@
 """The methods that `hopt tune` searches: what is fixed in each, and where its search begins.
 
-The guesses come from a pilot search of the same kind. Settings that have a default for the task are all
-given here, so that a tuned learner does not change when a default does.
+The guesses come from a pilot search of the same kind, and for natural_4 and plain_4 from a longer one.
+Settings whose default depends on the task are all given, so that no tuned learner follows such a default.
 """
 
 import math
