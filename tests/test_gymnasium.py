@@ -96,6 +96,31 @@ def test_defaults_follow_the_scale_of_the_rewards(learner):
     assert plain.returns.any() and (plain.steps == scaled.steps).all()
 
 
+class Queue(gymnasium.Env):
+    """Every step costs, and chance moves the queue more than the action does."""
+
+    observation_space, action_space = spaces.Discrete(6), spaces.Discrete(2)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.waiting = 0
+        return 0, {}
+
+    def step(self, action):
+        reward, arrives, leaves = (
+            -self.waiting - action,
+            *(self.np_random.random(2) < (0.5, 0.3 + 0.5 * action)),
+        )
+        self.waiting = min(max(self.waiting + int(arrives) - int(leaves), 0), 5)
+        return self.waiting, reward, False, False, {}
+
+
+@pytest.mark.parametrize("learner", LEARNERS, ids=lambda learner: type(learner).__name__)
+def test_defaults_learn_from_dense_noisy_rewards(learner):
+    result = train(GymnasiumTask(Queue(), horizon=100), learner, 60, 6)
+    assert result.returns[:, -20:].mean() > -170  # random actions earn about −215
+
+
 def test_defaults_learn_continuous_actions():
     result = train(gymnasium.make("Pendulum-v1"), LEARNERS[0], 150)
     assert result.returns[0, -30:].mean() > -700  # random torques earn about −1,200

@@ -1,7 +1,7 @@
 """What unset settings become: the published values on the papers' tasks, and ours elsewhere.
 
-Ours were searched for on FrozenLake, CliffWalking and Taxi (tables) and on CartPole, MountainCar and a
-pendulum (features), with seeds from 100 up. They are stated in the task's own `Units`, so that they carry
+Ours were searched for on FrozenLake, CliffWalking, Taxi and a queue (tables) and on CartPole, MountainCar
+and a pendulum (features), with seeds from 100 up. They are stated in the task's own `Units`, so that they carry
 over to other scales. They aim to learn within hundreds of episodes, which is too hasty for very noisy rewards.
 """
 
@@ -100,7 +100,10 @@ def _units(task: Task, policy: AugmentedPolicy | None, temperature: float) -> Un
     else:
         spread = min(getattr(policy.action, "noise", [policy.action.temperature]))
     features, function = _critic(task, policy)
-    return Units(reward_scale(task), gradient_scale(task, features, function), float(spread), function)
+    reward, dense = reward_scale(task)
+    if dense and task.actions and isinstance(function, Table):
+        reward *= 10  # values then sum many rewards, and the steps that suit a sparse one would follow noise
+    return Units(reward, gradient_scale(task, features, function), float(spread), function)
 
 
 def _critic(task: Task, policy: AugmentedPolicy | None) -> tuple[Features, Function]:

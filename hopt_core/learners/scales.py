@@ -34,8 +34,8 @@ class Rescaled(Linear):
             out[k] += amount * self.scales[k] * x.features[k]
 
 
-def reward_scale(task: Task) -> float:
-    """The median size of the non-zero rewards in some random steps, or 1 if there are none."""
+def reward_scale(task: Task) -> tuple[float, bool]:
+    """The median size of the non-zero rewards in some random steps (1 if none), and whether most steps pay."""
     rng, over, sizes = np.random.default_rng(0), True, list[float]()
     with suppress(Exception):  # a task may refuse random actions; a real fault will show in the run itself
         episode = Episode(task.for_run(rng), 1)
@@ -48,7 +48,7 @@ def reward_scale(task: Task) -> float:
             state, reward, _, over = episode.step(state, False, 0, action, rng)
             if 0 < abs(reward) < np.inf:
                 sizes.append(abs(reward))
-    return _rounded(np.median(sizes)) if sizes else 1.0
+    return _rounded(np.median(sizes)) if sizes else 1.0, len(sizes) > STEPS / 2
 
 
 def gradient_scale(task: Task, features: Features, function: Function) -> float:
