@@ -12,6 +12,8 @@ from hopt_core import (
     NaturalActorCritic,
     OptionCritic,
     Pendulum,
+    Sigmoid,
+    Table,
     Task,
     analyze,
     blank_options,
@@ -68,6 +70,12 @@ def test_unset_settings_resolve_to_the_published_ones_and_are_recorded():
     learner = train(FourRooms(), OptionCritic(options=4, margin=0.01), 1).settings["learner"]
     published = {"temperature": 0.001, "critic_step": 0.5, "step_size": 0.25, "termination_step": 0.25}
     assert learner.items() >= (published | {"margin": 0.01, "selection": "boltzmann", "value": "max"}).items()
+
+
+def test_a_replaced_part_brings_its_weights_and_the_others_keep_theirs():
+    learned = blank_options(FourRooms(), 2).replace(parameters=np.ones(12 * 104))
+    policy = learned.replace(termination=Sigmoid(Table(104), np.full((2, 104), 5.0)))
+    assert [set(policy.weights_of(kind)) for kind in policy.parts] == [{1}, {5}, {1}]
 
 
 def test_sampled_returns_agree_with_the_exact_one():
@@ -132,6 +140,26 @@ def test_a_task_that_breaks_its_contract_is_named_as_the_cause(task, message):
         train(task, OptionCritic(options=2), 2, compiled=False)
 
 
+@pytest.mark.parametrize(
+    ("first", "outcome", "message"),
+    [
+        ((0.5, 0), None, r"Cart.reset returned the state \(0.5, 0\); it must be 2 floats"),
+        ((0.5, 0.0), ((0.5,), 1, False), r"Cart.step returned the state \(0.5,\)"),
+        ((0.5, 0.0), ((0.5, 0.0), 1, False, False), r"Cart.step must return \(state, reward, terminal\)"),
+    ],
+)
+def test_what_a_task_returns_is_checked_before_compiling(first, outcome, message):
+    members = {
+        "low": (0, 0),
+        "high": (1, 1),
+        "actions": 2,
+        "reset": lambda *_: first,
+        "step": lambda *_: outcome,
+    }
+    with pytest.raises(ValueError, match=message):
+        train(type("Cart", (Task,), members)(), OptionCritic(), 1)
+
+
 def test_an_interrupt_stops_the_runs_in_hand():
     steps = []
 
@@ -160,6 +188,7 @@ def rooms(**arguments):
         (rooms(runs=10**6, episodes=10**4), r"would need [\d,.]+ GB; the limit is 2 GB"),
         (rooms(start_from=np.zeros((1, 3))), r"start_from must have shape \[runs=1, parameters=2496\]"),
         (lambda: Pendulum(discount=1.0), r"discount=1.0.*range: ≥ 0 and < 1"),
+        (lambda: Controller(blank_options(FourRooms(), 2)).act(-1), "state=-1.* states 0 to 103"),
         (lambda: OptionCritic(step_size=np.nan), "step_size=nan"),
         (lambda: OptionCritic(stepsize=1), "Did you mean 'step_size'"),
         (lambda: OptionCritic(pendulum_options(), options=2), "the policy given has 3"),

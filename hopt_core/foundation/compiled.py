@@ -216,6 +216,6 @@ def _explained(cls: type, name: str, error: Exception) -> CompileError:
     return CompileError(
         f"{cls.__name__}.{name} cannot be compiled, at line {line} of {code.co_filename}:\n{cause}\n"
         "Compiled methods can use numbers, tuples, arrays, `math` and most of numpy. They can read "
-        "attributes of those kinds, and write into arrays, but not assign attributes. "
+        "attributes of those kinds (no lists or properties), and write into arrays, but not assign attributes. "
         "train(..., compiled=False) runs any Python, slowly."
     )

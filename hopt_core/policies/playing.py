@@ -36,6 +36,9 @@ class Controller:
 
     def act(self, state: Any) -> Any:
         """The next action. Afterwards `option` is the one that chose it, and `stops` is φ."""
+        rows = max(part.rows for part in self.policy.parts.values())
+        if rows > 1 and not (isinstance(state, int | np.integer) and 0 <= state < rows):
+            raise ValueError(f"state={state!r:.80}, but the policy is a table of states 0 to {rows - 1}")
         x = self.policy.observe(self.option, np.ravel(state) if np.ndim(state) else state, 0)
         self.stops, self.option, action = self.policy.step(x, Sampler(), self.rng)
         return action.copy() if isinstance(action, np.ndarray) else action

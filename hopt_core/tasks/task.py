@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from hopt_core.foundation.checks import Count, Discount, Index, checked
-from hopt_core.foundation.records import Record
+from hopt_core.foundation.records import Record, is_ours
 
 if TYPE_CHECKING:
     from hopt_core.tasks.finite import FiniteMDP
@@ -70,6 +70,36 @@ def check_task(task: Task) -> None:
             raise ValueError(f"{name} must set either `{count}` or both `{low}` and `{high}`, of one length")
         if not getattr(task, count) and not (lows <= highs).all():
             raise ValueError(f"{name}: `{low}` must not exceed `{high}`")
+    if not is_ours(type(task)):
+        _try_out(task.copy())
+
+
+def _try_out(task: Task) -> None:
+    """Take one step, since the compiler would blame the learner for what a task returns."""
+    rng, name = np.random.default_rng(0), type(task).__name__
+    state = task.reset(rng)
+    _check_state(task, f"{name}.reset", state)
+    try:
+        outcome = task.step(
+            state, 0 if task.actions else np.clip(0.0, task.action_low, task.action_high), rng
+        )
+    except Exception:  # it may forbid this action; a real fault will show in the run itself
+        return
+    if not isinstance(outcome, tuple) or len(outcome) != 3:
+        raise ValueError(f"{name}.step must return (state, reward, terminal), not {outcome!r:.80}")
+    _check_state(task, f"{name}.step", outcome[0])
+
+
+def _check_state(task: Task, method: str, state: Any) -> None:
+    if task.states:
+        if not (isinstance(state, int | np.integer) and 0 <= state < task.states):
+            raise ValueError(
+                f"{method} returned the state {state!r:.80}, which is outside range(task.states)"
+            )
+    elif np.shape(state) != np.shape(task.low) or not all(isinstance(x, float | np.floating) for x in state):
+        raise ValueError(
+            f"{method} returned the state {state!r:.80}; it must be {len(task.low)} floats, such as 0.0"
+        )
 
 
 class Episode(Record):
