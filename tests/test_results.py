@@ -159,6 +159,18 @@ def test_an_edited_class_is_announced(tmp_path, monkeypatch):
         Result.load(tmp_path / "walk")
 
 
+def test_saving_again_while_a_class_is_missing_loses_nothing(tmp_path, monkeypatch):
+    result = quick(FourRooms(slip="direction", horizon=20))
+    result.save(tmp_path / "kept")
+    with monkeypatch.context() as patch:
+        patch.delitem(Record.classes, "Sigmoid")
+        partial = Result.load(tmp_path / "kept")
+        assert "needs the class Sigmoid" in repr(partial.experiment.learner)
+        partial.save(tmp_path / "kept")
+    loaded = Result.load(tmp_path / "kept")
+    assert_same_runs(quick(loaded.task, loaded.learner), result)
+
+
 def test_an_argument_that_no_file_can_hold_costs_only_the_task(tmp_path):
     result = quick(Walk(shape=print))
     with pytest.warns(UserWarning, match="saved without its task.*print"):

@@ -155,7 +155,7 @@ def _environment(name: str, limit: int | None, settings: dict[str, Any]) -> Any:
     try:
         import gymnasium
     except ImportError:
-        raise ValueError(f"it needs the environment {name}; pip install 'hopt[gymnasium]'") from None
+        raise ValueError(f"it needs the environment {name}; pip install gymnasium") from None
     if name not in gymnasium.registry:  # `make` would import a module for a name such as "module:Name-v0"
         raise ValueError(f"it needs the environment {name}; register that first")
     return gymnasium.make(gymnasium.registry[name].id, max_episode_steps=limit or -1, **settings)

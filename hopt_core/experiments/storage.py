@@ -18,10 +18,14 @@ BUILT = ("task", "learner")  # the fields of an experiment that need classes
 
 
 class Unavailable:
-    """Stands in for a task or a learner that could not be rebuilt, and says why whenever it is used."""
+    """Stands in for a task or a learner that could not be rebuilt, and says why whenever it is used.
 
-    def __init__(self, role: str, reason: str) -> None:
-        self.role, self.reason = role, reason
+    It keeps the recipe and the arrays that recipes refer to, so that saving again loses nothing.
+    """
+
+    def __init__(self, role: str, reason: str, recipe: dict[str, Any], arrays: Arrays) -> None:
+        self.role, self.reason, self.recipe = role, reason, recipe
+        self.arrays = {name: array for name, array in arrays.items() if name.startswith("array_")}
 
     def __repr__(self) -> str:
         return f"<the {self.role} is not available: {self.reason}. Or use Result.load(path, {self.role}=...)>"
@@ -51,14 +55,13 @@ def read_arrays(path: Path) -> Arrays:
 
 
 def save(path: Path, experiment: Experiment, notes: dict[str, Any], curves: Arrays) -> None:
-    arrays: Arrays = {}
+    missing = [value for value in vars(experiment).values() if isinstance(value, Unavailable)]
+    arrays: Arrays = dict(missing[0].arrays) if missing else {}
     recipes = {}
     for field in fields(experiment):
         value = getattr(experiment, field.name)
         try:
-            if isinstance(value, Unavailable):
-                raise ValueError(value.reason)
-            recipes[field.name] = encode(value, arrays)
+            recipes[field.name] = value.recipe if isinstance(value, Unavailable) else encode(value, arrays)
         except Exception as error:  # the runs are worth keeping, whatever a user's constructor does
             recipes[field.name] = {"unavailable": str(error)}
             warnings.warn(
@@ -92,8 +95,8 @@ def load(path: Path, given: dict[str, Any]) -> tuple[Experiment, dict[str, Any],
 
 def _rebuilt(role: str, recipe: dict[str, Any], arrays: Arrays) -> Any:
     if "unavailable" in recipe:
-        return Unavailable(role, recipe["unavailable"])
+        return Unavailable(role, recipe["unavailable"], recipe, arrays)
     try:
         return decode(recipe, arrays)
     except Exception as error:  # the curves need no class, so the result still opens
-        return Unavailable(role, str(error))
+        return Unavailable(role, str(error), recipe, arrays)
