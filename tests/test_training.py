@@ -108,8 +108,9 @@ def test_a_rollout_is_the_episode_that_a_controller_plays():
 def test_runs_that_diverge_are_named_and_kept(task, learner, episodes, compiled):
     with pytest.warns(
         RuntimeWarning, match=r"2 of 2 runs diverged.*run 0 in episode \d+, run 1 in episode \d+"
-    ):
+    ) as caught:
         result = train(task, learner, episodes, 2, compiled=compiled)
+    assert caught[-1].filename == __file__
     assert list(result.diverged) == [0, 1]
     assert "diverged" in repr(result)
     assert np.isfinite(result.returns).all()

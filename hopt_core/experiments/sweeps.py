@@ -19,7 +19,7 @@ from hopt_core.experiments.results import Result, allocate, versions
 from hopt_core.experiments.run import Experiment, Run
 from hopt_core.experiments.storage import read_arrays, write_arrays
 from hopt_core.experiments.training import available_cores, plan, progress_bar
-from hopt_core.foundation.checks import Count, Index, Runs, Seed, checked, require_memory
+from hopt_core.foundation.checks import CALLER, Count, Index, Runs, Seed, checked, require_memory
 from hopt_core.foundation.records import Integers, arguments
 from hopt_core.foundation.wording import unknown
 from hopt_core.learners.learner import Learner
@@ -79,7 +79,7 @@ def sweep(
     trials = [Trial(settings, shelf.result, shelf.reused) for settings, shelf in zip(combinations, shelves)]
     for settings, result, _ in trials:
         if result.diverged:
-            warnings.warn(f"{settings}: {result.divergence_note()}", RuntimeWarning, stacklevel=2)
+            warnings.warn(f"{settings}: {result.divergence_note()}", RuntimeWarning, stacklevel=CALLER)
     return trials
 
 

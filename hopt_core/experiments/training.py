@@ -10,7 +10,16 @@ from pydantic import Field
 
 from hopt_core.experiments.results import Result, allocate
 from hopt_core.experiments.run import Experiment
-from hopt_core.foundation.checks import Count, Index, Runs, Seed, checked, finite_array, require_memory
+from hopt_core.foundation.checks import (
+    CALLER,
+    Count,
+    Index,
+    Runs,
+    Seed,
+    checked,
+    finite_array,
+    require_memory,
+)
 from hopt_core.learners.learner import Learner
 from hopt_core.tasks.adapter import as_task
 
@@ -48,7 +57,7 @@ def train(
     workers = workers or (available_cores() if experiment.task.parallel else 1)
     result = _run_on_threads(experiment, runs, min(workers, runs), progress)
     if result.diverged:
-        warnings.warn(result.divergence_note(), RuntimeWarning, stacklevel=2)
+        warnings.warn(result.divergence_note(), RuntimeWarning, stacklevel=CALLER)
     return result
 
 

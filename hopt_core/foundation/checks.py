@@ -27,6 +27,7 @@ Fraction = Annotated[float, Field(ge=0, le=1)]
 Discount = Annotated[float, Field(ge=0, lt=1)]
 
 CONFIG = ConfigDict(arbitrary_types_allowed=True, defer_build=True)
+CALLER = 5  # the `stacklevel` at which a `checked` function's warning points at the line that called it
 P = ParamSpec("P")
 R = TypeVar("R")
 

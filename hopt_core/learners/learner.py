@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from hopt_core.foundation.checks import CONFIG, Fraction, NonNegative, Options, Positive, plain_errors
 from hopt_core.foundation.numerics import within
@@ -40,7 +40,7 @@ class Learner(BaseModel):
 
     model_config = CONFIG | ConfigDict(frozen=True, extra="forbid")
 
-    policy: AugmentedPolicy | None = None  # where learning starts; or else,
+    policy: AugmentedPolicy | None = Field(default=None, kw_only=False)  # where learning starts; or else,
     options: Options | tuple[Options, ...] = 4  # how many blank options to start from
     temperature: Positive = 1.0  # of the softmax parts that the learner makes
     critic_function: Function | None = None  # by default, of the same kind as the policy's
