@@ -19,7 +19,10 @@ whole runs. *Inconclusive* means that the interval does not settle the claim.
 
 LS is Levy & Shimkin (2011), and OC is Bacon, Harb & Precup (2017).
 """
-NOT_ATTEMPTED = "| Option-critic learns Atari games from pixels | OC | | Not attempted | |"
+WITHOUT_VERDICT = """\
+| The blocks bring "great computational savings" in time | LS §1 | In [Speed](speed.md) | Timed, not tested | |
+| Temporally extended actions add robustness | LS abstract, as background | | Not attempted | |
+| Option-critic learns Atari games from pixels | OC | | Not attempted | |"""
 HEADLINES = [  # each is the start of one claim
     "Basis functions of different blocks are orthogonal",
     "Pendulum, LS's learner, mild start: the mean return is within",
@@ -54,7 +57,7 @@ def pages() -> dict[Path, str]:
     theirs, ours = (
         [claim for claim in claims if (claim["source"] == "ours") == own] for own in (False, True)
     )
-    page = f"{INTRODUCTION}\n## The papers' claims\n\n{table(theirs, '../')}\n{NOT_ATTEMPTED}\n"
+    page = f"{INTRODUCTION}\n## The papers' claims\n\n{table(theirs, '../')}\n{WITHOUT_VERDICT}\n"
     page += f"\n## Our own\n\n{table(ours, '../')}\n"
     headlines = table([next(c for c in claims if c["claim"].startswith(start)) for start in HEADLINES], "")
     readme = README_ROWS.sub(lambda _: headlines, (ROOT / "README.md").read_text(encoding="utf-8"))

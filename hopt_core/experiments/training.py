@@ -1,15 +1,17 @@
 """Train many runs at once, on threads."""
 
+import gc
 import os
 import warnings
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import ExitStack
 from typing import Annotated, Any
 
 import numpy as np
 from pydantic import Field
 
 from hopt_core.experiments.results import Result, allocate
-from hopt_core.experiments.run import Experiment
+from hopt_core.experiments.run import Experiment, Run
 from hopt_core.foundation.checks import (
     CALLER,
     Count,
@@ -100,10 +102,19 @@ def progress_bar(total: int, unit: str, wanted: bool) -> Any:
     return tqdm(total=total, unit=f" {unit}", unit_scale=total >= 1000, leave=False, disable=hidden)
 
 
+def _compile(experiment: Experiment) -> Run:
+    """A run that is cancelled at once. It compiles in the caller's thread, where Ctrl-C can reach it."""
+    with ExitStack() as stack:
+        if gc.isenabled():  # collecting takes an eighth of the compiler's time
+            gc.disable()
+            stack.callback(gc.enable)
+        return experiment.run(0, cancelled=np.ones(1, np.int64))
+
+
 def _run_on_threads(experiment: Experiment, runs: int, workers: int, progress: bool) -> Result:
     cancelled, waiting = np.zeros(1, np.int64), iter(range(runs))
     in_hand, done = np.zeros((2, workers, 16), np.int64)  # episodes, a cache line apart for each worker
-    result = allocate(experiment, runs, experiment.run(0, cancelled=np.ones(1, np.int64)))  # this compiles
+    result = allocate(experiment, runs, _compile(experiment))
 
     def work(worker: int) -> None:
         for run in waiting:
