@@ -18,7 +18,7 @@ from hopt_core.experiments.recipes import changes, rebuild
 from hopt_core.experiments.results import Result, allocate, versions
 from hopt_core.experiments.run import Experiment, Run
 from hopt_core.experiments.storage import read_arrays, write_arrays
-from hopt_core.experiments.training import available_cores, plan, progress_bar
+from hopt_core.experiments.training import available_cores, compile_now, plan, progress_bar
 from hopt_core.foundation.checks import CALLER, Count, Index, Runs, Seed, checked, require_memory
 from hopt_core.foundation.records import Integers, arguments
 from hopt_core.foundation.wording import unknown
@@ -178,6 +178,8 @@ def _run_all(shelves: list[Shelf], executor: Executor | None, progress: bool) ->
 
 def _submit(executor: Executor, shelf: Shelf, cancelled: Integers) -> Iterator[Future[dict[int, Run]]]:
     if isinstance(executor, ThreadPoolExecutor):
+        if shelf.missing:
+            compile_now(shelf.experiment)  # while the threads work on the settings before
         return (
             executor.submit(_run_on_thread, shelf.experiment, runs, cancelled) for runs in shelf.batches()
         )

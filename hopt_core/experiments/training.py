@@ -102,7 +102,7 @@ def progress_bar(total: int, unit: str, wanted: bool) -> Any:
     return tqdm(total=total, unit=f" {unit}", unit_scale=total >= 1000, leave=False, disable=hidden)
 
 
-def _compile(experiment: Experiment) -> Run:
+def compile_now(experiment: Experiment) -> Run:
     """A run that is cancelled at once. It compiles in the caller's thread, where Ctrl-C can reach it."""
     with ExitStack() as stack:
         if gc.isenabled():  # collecting takes an eighth of the compiler's time
@@ -114,7 +114,7 @@ def _compile(experiment: Experiment) -> Run:
 def _run_on_threads(experiment: Experiment, runs: int, workers: int, progress: bool) -> Result:
     cancelled, waiting = np.zeros(1, np.int64), iter(range(runs))
     in_hand, done = np.zeros((2, workers, 16), np.int64)  # episodes, a cache line apart for each worker
-    result = allocate(experiment, runs, _compile(experiment))
+    result = allocate(experiment, runs, compile_now(experiment))
 
     def work(worker: int) -> None:
         for run in waiting:

@@ -88,7 +88,7 @@ class Report:
     def save(self) -> None:
         """Write everything. Until now nothing was, so a notebook that fails leaves the old files intact."""
         arrays = io.BytesIO()
-        np.savez_compressed(arrays, allow_pickle=False, **self.arrays)
+        np.savez(arrays, allow_pickle=False, **self.arrays)
         summary = self.summary | {"files": [*self.files, f"data/{self.name}.npz", f"data/{self.name}.json"]}
         text = json.dumps(summary, indent=1, ensure_ascii=False, allow_nan=False, default=str) + "\n"
         for name, content in zip(summary["files"], [*self.files.values(), arrays.getvalue(), text.encode()]):
