@@ -37,8 +37,9 @@ LEVY_SHIMKIN = NaturalActorCritic(pendulum_options())
 
 
 def versus(work, ours, theirs, least):
-    measured = f"{ours / theirs:.{3 if ours > theirs else 2}g} times ({per_second(ours)} against {per_second(theirs)})"
-    return work, measured, f"≥ {least:.3g}", ours / theirs >= least
+    ratio = ours / theirs
+    measured = f"{ratio:,.{0 if ratio > 10 else 2}f} times ({per_second(ours)} against {per_second(theirs)})"
+    return work, measured, f"≥ {least:.3g}", ratio >= least
 
 
 def fused():
@@ -110,7 +111,7 @@ def exact():
         ("`check_orthogonality`, the same", lambda: check_orthogonality(ROOMS, policy), 2),
     ]:
         first, later = seconds(work, 1), seconds(work)
-        yield name, f"{later:.2f} s (the first call, {first:.1f} s)", f"< {limit} s", later < limit
+        yield name, f"{later:.2f} s (the first call, {first:.2f} s)", f"< {limit} s", later < limit
     took, memory = fresh_process(
         "from benchmarks.measuring import open_grid; from hopt_core import analyze, blank_options\n"
         "grid = open_grid(100); analyze(grid, blank_options(grid, 4)).natural_gradient"

@@ -9,8 +9,8 @@ from hopt_core.foundation.compiled import kernel
 from hopt_core.foundation.records import Floats, Integers
 from hopt_core.policies.augmented import AugmentedPolicy
 from hopt_core.policies.features import AugmentedState
-from hopt_core.policies.parts import Part
-from hopt_core.policies.scores import Decision, Scores
+from hopt_core.policies.parts import Decision, Part
+from hopt_core.policies.scores import Scores
 from hopt_core.tasks.finite import ROUNDING
 
 

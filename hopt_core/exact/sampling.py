@@ -11,8 +11,8 @@ from hopt_core.foundation.checks import Count, Seed, checked
 from hopt_core.foundation.compiled import kernel
 from hopt_core.foundation.records import Floats, Integers
 from hopt_core.policies.augmented import AugmentedPolicy
-from hopt_core.policies.parts import Categorical, Part
-from hopt_core.policies.scores import Decision, Sampler
+from hopt_core.policies.parts import Categorical, Decision, Part
+from hopt_core.policies.scores import Sampler
 from hopt_core.tasks.adapter import as_task
 from hopt_core.tasks.task import Episode
 

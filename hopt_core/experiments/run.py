@@ -4,7 +4,9 @@ import math
 import time
 from dataclasses import dataclass
 from typing import Any
+from weakref import WeakKeyDictionary
 
+import numba
 import numpy as np
 
 from hopt_core.foundation.compiled import kernel
@@ -16,6 +18,7 @@ from hopt_core.policies.scores import Sampler
 from hopt_core.tasks.task import Episode, Task
 
 Run = dict[str, Any]  # a row for each of a Result's arrays
+_loops: WeakKeyDictionary["Experiment", dict[Any, Any]] = WeakKeyDictionary()
 
 
 class Log(Record):
@@ -94,7 +97,7 @@ def learn(agent: Agent, episode: Episode, log: Log, judge: Judge | None, first: 
     return -1
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Experiment:
     """Everything that decides the runs. The learner is resolved."""
 
@@ -126,6 +129,13 @@ class Experiment:
             policy.parameters[:] = self.start_parameters[run]
         return policy
 
+    def compiled_learn(self, agent: Agent, episode: Episode, *rest: Any) -> int:
+        """The compiled loop. Runs differ in their task alone, so the rest of the types are worked out once."""
+        known, key = _loops.setdefault(self, {}), (type(agent), numba.typeof(episode))
+        if key not in known:
+            known[key] = kernel(learn).compile(tuple(map(numba.typeof, (agent, episode, *rest))))
+        return known[key](agent, episode, *rest)
+
     def run(self, run: int, cancelled: Integers | None = None, finished: Integers | None = None) -> Run:
         """Carry out run number `run`."""
         began, (task_rng, rng, judge_rng) = time.thread_time(), self.streams(run)
@@ -140,7 +150,7 @@ class Experiment:
             self, rng, *(np.zeros(1, np.int64) if flag is None else flag for flag in (cancelled, finished))
         )
         judge = Judge(self, task, judge_rng) if self.evaluation_episodes else None
-        loop = kernel(learn) if self.compiled else learn
+        loop = self.compiled_learn if self.compiled else learn
         diverged_at = loop(agent, episode, log, judge, 0)
         if diverged_at >= 0:
             agent.critic_weights[:], agent.policy = 0.0, self.starting_policy(run)

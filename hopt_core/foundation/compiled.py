@@ -38,7 +38,7 @@ class CompileError(TypeError):
 
 
 @functools.cache
-def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+def kernel(function: Callable[..., Any]) -> Any:
     """The compiled form of a function of records. It releases the GIL, so threads run it in parallel."""
     return numba.njit(
         _with_compiled_helpers(function, ""), nogil=True, error_model="numpy", no_cfunc_wrapper=True

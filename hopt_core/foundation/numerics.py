@@ -10,8 +10,7 @@ from hopt_core.foundation.records import Floats
 
 def sigmoid(z: float) -> float:
     """1 / (1 + e^−z), without overflow."""
-    small = math.exp(-abs(z))
-    return (1.0 if z >= 0 else small) / (1 + small)
+    return 0.0 if z < -700 else 1 / (1 + math.exp(-z))
 
 
 def normal_cdf(z: float) -> float:
@@ -26,14 +25,15 @@ def normal_pdf(z: float) -> float:
 
 def draw(probabilities: Floats, rng: np.random.Generator) -> int:
     """An index k with probability `probabilities[k]`; rounding never picks an impossible one."""
-    left, choice = rng.random(), 0
+    left = rng.random()
     for k in range(len(probabilities)):
-        if probabilities[k] > 0:
-            choice = k
-            left -= probabilities[k]
-            if left < 0:
-                break
-    return choice
+        left -= probabilities[k]
+        if left < 0:
+            return k
+    last = len(probabilities) - 1
+    while last and not probabilities[last] > 0:
+        last -= 1
+    return last
 
 
 @reorderable

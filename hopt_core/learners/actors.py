@@ -11,6 +11,8 @@ from hopt_core.foundation.compiled import window
 from hopt_core.foundation.records import Flags, Floats
 from hopt_core.learners.learner import Learner, slowdown
 from hopt_core.policies.augmented import AugmentedPolicy
+from hopt_core.policies.features import AugmentedState
+from hopt_core.policies.parts import Decision, Part
 from hopt_core.policies.scores import Scores
 
 Names = str | Sequence[str]
@@ -33,7 +35,11 @@ class ActorLearner(Learner):
         """The episodes at which the frozen set changes, and the set as flags [change, block]."""
         schedule = {0: ()} | (self.frozen if isinstance(self.frozen, dict) else {0: self.frozen})
         episodes = sorted(schedule)
-        return episodes, np.array([_select(policy, schedule[episode]) for episode in episodes])
+        names = [
+            (each,) if isinstance(each, str) else tuple(each) for each in map(schedule.__getitem__, episodes)
+        ]
+        flags = {each: _select(policy, each) for each in set(names)}
+        return episodes, np.array([flags[each] for each in names])
 
     def resolve(self, task: Any) -> Self:
         learner = super().resolve(task)
@@ -41,8 +47,8 @@ class ActorLearner(Learner):
         return learner
 
 
-def _select(policy: AugmentedPolicy, names: Names) -> list[bool]:
-    chosen, known = [names] if isinstance(names, str) else names, [*policy.parts, *policy.block_names]
+def _select(policy: AugmentedPolicy, chosen: Sequence[str]) -> list[bool]:
+    known = [*policy.parts, *policy.block_names]
     for name in chosen:
         if name not in known:
             raise ValueError(f"frozen: {unknown('block', name, dict.fromkeys(known))}")
@@ -62,6 +68,8 @@ class Actor(Scores):
         self.half_life, self.max_move = settings.half_life or math.inf, settings.max_move or math.inf
         self.keep = np.array([1.0 if kind == "termination" else 1 - settings.shrinkage for kind, _ in owners])
         self.low, self.high = np.array([(part.low, part.high) for _, part in owners]).T.copy()
+        limited = settings.max_move or settings.shrinkage or np.isfinite([self.low, self.high]).any()
+        self.direct = type(self) is Actor and not limited  # then a score can go straight into the weights
         changes, self.frozen = settings.freezing(policy)
         self.changes, self.phase = np.array([*changes, 2**62]), np.zeros(1, np.int64)
 
@@ -77,6 +85,15 @@ class Actor(Scores):
     def reinforce(self, entry: int, signal: float) -> None:
         """Learn from one decision."""
         self.move(self.blocks[entry], self.starts[entry], signal, self.score(entry))
+
+    def ascend(self, part: Part, decision: Decision, x: AugmentedState, outcome: Any, signal: float) -> None:
+        """Learn from one decision that was not recorded."""
+        if not self.direct:
+            self.forget()
+            self.add(part, decision, x, outcome)
+            self.reinforce(0, signal)
+        elif self.step_sizes[decision.block]:
+            part.ascend(decision, x, outcome, self.step_sizes[decision.block] * signal, self.numbers)
 
     def reinforce_step(self, step: int, signal: float) -> None:
         """Learn from all the decisions of a step."""

@@ -13,7 +13,8 @@ from hopt_core.learners.learner import Agent
 from hopt_core.learners.option_values import OptionValues, ValueLearner
 from hopt_core.policies.augmented import AugmentedPolicy
 from hopt_core.policies.features import AugmentedState
-from hopt_core.policies.scores import Decision, Sampler
+from hopt_core.policies.parts import Decision
+from hopt_core.policies.scores import Sampler
 from hopt_core.tasks.task import Episode, Task
 
 STOP = 1
@@ -113,13 +114,11 @@ class OptionCriticAgent(Agent):
         signal = self.evaluate(x, option, action, target)
         if self.entropy:  # ∇H = E[−log π · ∇log π]
             signal -= self.entropy * self.policy.action.log_probability(acting.prediction, action)
-        self.actor.forget()
-        self.actor.add(self.policy.action, acting, x, action)
-        self.actor.reinforce(0, signal)  # Theorem 1
+        self.actor.ascend(self.policy.action, acting, x, action, signal)  # Theorem 1
         if not terminal:
             advantage = self.values.of_option(entered, option) - self.values.of_choosing(entered)
-            self.actor.add(self.policy.termination, stopping, entered, STOP)
-            self.actor.reinforce(1, -beta * (advantage + self.margin))  # Theorem 2, as ∇β = β ∇log β
+            signal = -beta * (advantage + self.margin)  # ∇β = β ∇log β
+            self.actor.ascend(self.policy.termination, stopping, entered, STOP, signal)  # Theorem 2
 
     def evaluate(self, x: AugmentedState, option: int, action: Any, target: float) -> float:
         """Move Q_Ω and Q_U toward the target, and return Q_U less its baseline."""

@@ -6,8 +6,7 @@ from hopt_core.foundation.numerics import scale
 from hopt_core.learners.actors import Actor, ActorLearner, clip
 from hopt_core.policies.augmented import AugmentedPolicy
 from hopt_core.policies.features import AugmentedState
-from hopt_core.policies.parts import Part
-from hopt_core.policies.scores import Decision
+from hopt_core.policies.parts import Decision, Part
 
 
 class TabularActor(Actor):

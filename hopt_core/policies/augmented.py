@@ -10,8 +10,8 @@ from hopt_core.foundation.checks import Index, checked, finite_array, require_me
 from hopt_core.foundation.compiled import window
 from hopt_core.foundation.records import Floats, Integers, Record, arguments
 from hopt_core.policies.features import AugmentedState, Features
-from hopt_core.policies.parts import Categorical, Normal, Part, Termination
-from hopt_core.policies.scores import Decision, Sampler
+from hopt_core.policies.parts import Categorical, Decision, Normal, Part, Termination
+from hopt_core.policies.scores import Sampler
 from hopt_core.tasks.task import Task
 
 

@@ -2,17 +2,28 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import numpy.typing as npt
 
 from hopt_core.foundation.checks import finite_array
-from hopt_core.foundation.numerics import draw
+from hopt_core.foundation.compiled import window
+from hopt_core.foundation.numerics import add_scaled, clear, draw
 from hopt_core.foundation.records import Floats, Record
 from hopt_core.policies.features import AugmentedState
 
 Blocks = Sequence[npt.ArrayLike] | np.ndarray
+
+
+class Decision(NamedTuple):
+    """A decision about to be made. It depends on `weights` alone, which begin at `start` in Θ."""
+
+    owner: int
+    block: int
+    start: int
+    weights: Floats
+    prediction: Floats
 
 
 class Part(Record):
@@ -54,6 +65,15 @@ class Part(Record):
         """out ← out + ∂ log P(outcome | x) / ∂weights (LS Eq. 6). `out` arrives as zeros."""
         if len(weights):
             raise NotImplementedError("a part with weights needs a method score")
+
+    def ascend(
+        self, decision: Decision, x: AugmentedState, outcome: Any, amount: float, scratch: Floats
+    ) -> None:
+        """weights ← weights + amount · score."""
+        score = window(scratch, 0, len(decision.weights))
+        clear(score)
+        self.score(decision.weights, decision.owner, x, decision.prediction, outcome, score)
+        add_scaled(decision.weights, amount, score)
 
     def sample(self, prediction: Floats, rng: np.random.Generator) -> Any:
         raise NotImplementedError

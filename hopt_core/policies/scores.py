@@ -1,6 +1,6 @@
 """The basis functions of the augmented policy, collected as its decisions are made."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -9,17 +9,7 @@ from hopt_core.foundation.compiled import window
 from hopt_core.foundation.numerics import clear
 from hopt_core.foundation.records import Floats, Integers, Record
 from hopt_core.policies.features import AugmentedState
-from hopt_core.policies.parts import Part
-
-
-class Decision(NamedTuple):
-    """A decision about to be made. It depends on `weights` alone, which begin at `start` in Θ."""
-
-    owner: int
-    block: int
-    start: int
-    weights: Floats
-    prediction: Floats
+from hopt_core.policies.parts import Decision, Part
 
 
 class Sampler(Record):

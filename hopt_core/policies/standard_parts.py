@@ -9,7 +9,7 @@ from hopt_core.foundation.numerics import scale, sigmoid
 from hopt_core.foundation.records import Flags, Floats, Record
 from hopt_core.policies.features import AugmentedState
 from hopt_core.policies.functions import Function
-from hopt_core.policies.parts import Blocks, Categorical, Normal, Part, Termination
+from hopt_core.policies.parts import Blocks, Categorical, Decision, Normal, Part, Termination
 
 
 class Initiation(Record):
@@ -34,6 +34,11 @@ class OnFunction(Part):
 
     function: Function
 
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        if "score" in vars(cls):  # a subclass's own score must not be bypassed by the shortcut below
+            cls.ascend = Part.ascend  # type: ignore[method-assign]
+
     def use(self, function: Function, weights: Blocks, outputs: int | None = None) -> list[int]:
         """Adopt the function, and count each block's outputs."""
         self.function, self.rows = function, function.rows
@@ -49,6 +54,22 @@ class OnFunction(Part):
 
     def output(self, weights: Floats, k: int, x: AugmentedState) -> float:
         return self.function.value(weights, k * self.function.size, x)
+
+    def score(
+        self, weights: Floats, owner: int, x: AugmentedState, prediction: Floats, outcome: Any, out: Floats
+    ) -> None:
+        self.add_score(weights, x, prediction, outcome, 1.0, out)
+
+    def ascend(
+        self, decision: Decision, x: AugmentedState, outcome: Any, amount: float, scratch: Floats
+    ) -> None:
+        self.add_score(decision.weights, x, decision.prediction, outcome, amount, decision.weights)
+
+    def add_score(
+        self, weights: Floats, x: AugmentedState, prediction: Floats, outcome: Any, amount: float, out: Floats
+    ) -> None:
+        """out ← out + amount · score, where `out` may be the weights themselves."""
+        raise NotImplementedError
 
     def backpropagate(self, weights: Floats, k: int, x: AugmentedState, slope: float, out: Floats) -> None:
         """The chain rule, given the slope of the log-probability in output k."""
@@ -71,7 +92,7 @@ class Preferences(OnFunction, Categorical):
         best = -math.inf
         for k in range(len(out)):
             out[k] = self.output(weights, k, x) if self.may_start(owner, k, x) else -math.inf
-            best = max(best, out[k])
+            best = out[k] if out[k] > best else best  # quicker than max, which minds NaN
         return best
 
 
@@ -96,12 +117,13 @@ class Softmax(Preferences):
             total += out[k]
         scale(out, 1 / total)
 
-    def score(
-        self, weights: Floats, owner: int, x: AugmentedState, prediction: Floats, outcome: int, out: Floats
+    def add_score(
+        self, weights: Floats, x: AugmentedState, prediction: Floats, outcome: int, amount: float, out: Floats
     ) -> None:
         """Σ_k (1{k = outcome} − P(k)) ∇f_k / T."""
         for k in range(len(prediction)):
-            self.backpropagate(weights, k, x, (int(k == outcome) - prediction[k]) * self.coldness, out)
+            slope = (int(k == outcome) - prediction[k]) * self.coldness
+            self.backpropagate(weights, k, x, amount * slope, out)
 
 
 class EpsilonGreedy(Preferences):
@@ -123,8 +145,8 @@ class EpsilonGreedy(Preferences):
         for k in range(len(out)):
             out[k] = (explore if out[k] > -math.inf else 0.0) + (exploit if out[k] == best else 0.0)
 
-    def score(
-        self, weights: Floats, owner: int, x: AugmentedState, prediction: Floats, outcome: int, out: Floats
+    def add_score(
+        self, weights: Floats, x: AugmentedState, prediction: Floats, outcome: int, amount: float, out: Floats
     ) -> None:
         """0: away from ties, the probabilities do not change with the weights."""
 
@@ -140,11 +162,11 @@ class Sigmoid(OnFunction, Termination):
     def stop_probability(self, weights: Floats, option: int, x: AugmentedState) -> float:
         return sigmoid(self.output(weights, 0, x))
 
-    def score(
-        self, weights: Floats, owner: int, x: AugmentedState, prediction: Floats, outcome: int, out: Floats
+    def add_score(
+        self, weights: Floats, x: AugmentedState, prediction: Floats, outcome: int, amount: float, out: Floats
     ) -> None:
         """(1{stop} − β) ∇f (LS Eq. 22)."""
-        self.backpropagate(weights, 0, x, outcome - prediction[1], out)
+        self.backpropagate(weights, 0, x, amount * (outcome - prediction[1]), out)
 
 
 class Gaussian(OnFunction, Normal):
@@ -159,9 +181,15 @@ class Gaussian(OnFunction, Normal):
         for k in range(len(out)):
             out[k] = self.output(weights, k, x)
 
-    def score(
-        self, weights: Floats, owner: int, x: AugmentedState, prediction: Floats, outcome: Floats, out: Floats
+    def add_score(
+        self,
+        weights: Floats,
+        x: AugmentedState,
+        prediction: Floats,
+        outcome: Floats,
+        amount: float,
+        out: Floats,
     ) -> None:
         """Σ_k (a_k − f_k) ∇f_k / noise_k²."""
         for k in range(len(prediction)):
-            self.backpropagate(weights, k, x, self.mean_score(prediction, outcome, k), out)
+            self.backpropagate(weights, k, x, amount * self.mean_score(prediction, outcome, k), out)

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from hopt_core.foundation.checks import Count, Discount, checked, finite_array
+from hopt_core.foundation.compiled import window
 from hopt_core.foundation.numerics import draw
 from hopt_core.foundation.records import Flags, Floats, Record
 from hopt_core.tasks.task import Task
@@ -23,7 +24,7 @@ class Distributions(Record):
 
     def draw(self, row: int, rng: np.random.Generator) -> int:
         first, last = self.bounds[row], self.bounds[row + 1]
-        return self.outcomes[first + draw(self.probabilities[first:last], rng)]
+        return self.outcomes[first + draw(window(self.probabilities, first, last - first), rng)]
 
 
 class FiniteMDP(Task):
