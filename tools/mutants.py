@@ -85,6 +85,9 @@ MUTANTS = [
            "training"),
 ]
 # fmt: on
+CONTROL = Mutant(
+    "no mistake", "tasks/pendulum.py", "= 9.81", "= 9.810", "option_critic", "01_augmented_model"
+)
 
 
 def fails(scratch: Path, *arguments: str | Path) -> bool:
@@ -121,6 +124,8 @@ if __name__ == "__main__":
     chosen = [
         mutant for mutant in MUTANTS if not sys.argv[1:] or any(word in mutant.name for word in sys.argv[1:])
     ]
+    if any(trial(CONTROL)):
+        sys.exit("the tests fail in the scratch copy even with no mistake, so a catch would mean nothing")
     words, survivors = {True: "caught", False: "**survived**", None: ""}, 0
     print("| Mistake | pytest | nbval alone |\n|---|---|---|")
     with ThreadPoolExecutor(2) as pool:
