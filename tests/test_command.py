@@ -147,6 +147,14 @@ def test_an_interrupt_names_the_cell_and_leaves_the_figures(tiny, last_good):
     assert process.returncode == 1
 
 
+def test_a_notebook_that_lacks_an_extra_is_skipped_unless_asked_for(tiny, capsys):
+    tiny.write_text(tiny.read_text().replace("report.save()", r"find_spec(\"absent_extra\")"))
+    main(["reproduce"])
+    assert "Skipped: tiny needs `pip install absent_extra`" in capsys.readouterr().out
+    with pytest.raises(SystemExit, match="pip install absent_extra"):
+        main(["reproduce", "tiny"])
+
+
 def test_copy_never_replaces_a_students_work(tiny):
     main(["copy", "class"])
     assert Path("class", tiny.name).read_bytes() == tiny.read_bytes()

@@ -88,6 +88,12 @@ def reproduce(
     from tqdm import tqdm
 
     chosen, parameters = _chosen(names), (_read_parameters(file) if file else {}) | dict(pairs)
+    for notebook in [notebook for notebook in chosen if notebook.missing]:
+        advice = f"{notebook.name} needs `pip install {' '.join(notebook.missing)}`"
+        if names:
+            raise ValueError(advice)
+        print(f"Skipped: {advice}\n")
+        chosen.remove(notebook)
     known = dict.fromkeys(name for notebook in chosen for name in notebook.parameters)
     for name in parameters:
         if name not in known:

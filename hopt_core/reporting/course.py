@@ -9,6 +9,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -44,6 +45,12 @@ class Notebook:
         """{name: (default, meaning)}."""
         cell = next(cell for cell in _cells(self.path) if "parameters" in cell["metadata"].get("tags", ()))
         return {name: (default, meaning) for name, default, meaning in PARAMETER.findall(cell["source"])}
+
+    @property
+    def missing(self) -> list[str]:
+        """The optional packages that it looks for, and that are not installed."""
+        wanted = re.findall(r'find_spec\("(\w+)"\)', "".join(cell["source"] for cell in _cells(self.path)))
+        return [name for name in wanted if not find_spec(name)]
 
 
 def notebooks() -> dict[str, Notebook]:

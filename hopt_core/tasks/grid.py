@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from hopt_core.foundation.checks import Count, Discount, Fraction, Index, checked
+from hopt_core.foundation.checks import Count, Discount, Fraction, Index, checked, require_memory
 from hopt_core.foundation.records import Integers
 from hopt_core.tasks.finite import Distributions, FiniteMDP
 from hopt_core.tasks.task import Task
@@ -54,6 +54,7 @@ class GridWorld(Task):
         discount: Discount = 0.99,
         horizon: Count = 1000,
     ) -> None:
+        require_memory(f"A map of {len(layout):,} characters", 400.0 * len(layout))
         self.symbols = _read_map(layout).view(np.uint32)  # code points, since compiled code has no strings
         marks = self.symbols.view("U1")[self.symbols != ord("#")]
         self.cells = np.argwhere(self.symbols != ord("#"))  # [state] → (row, column)
