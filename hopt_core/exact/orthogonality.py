@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from typing import Annotated, Any
 
 import numpy as np
+import scipy  # its submodules load on first use
 from pydantic import Field
-from scipy import sparse, special
+from scipy import sparse
 
 from hopt_core.exact.analysis import Analysis, inner_products
 from hopt_core.exact.sampling import sample_scores
@@ -115,7 +116,9 @@ def orthogonality(weights: Any, scores: Any, labels: Any, episodes: Any = None) 
     if episodes is not None:
         errors, count = _standard_errors(weights, scores, np.asarray(episodes))
         spread = errors.toarray()[entries.row, entries.col]
-        tolerance += spread * -special.stdtrit(count - 1, FALSE_ALARM / max(crossing.sum(), 2))  # Bonferroni
+        tolerance += spread * -scipy.special.stdtrit(
+            count - 1, FALSE_ALARM / max(crossing.sum(), 2)
+        )  # Bonferroni
     products = np.zeros((len(blocks), len(blocks)))
     np.maximum.at(products, (block[entries.row], block[entries.col]), abs(entries.data))
     if not crossing.any():

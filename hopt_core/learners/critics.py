@@ -74,11 +74,11 @@ class LSTD(Critic):
         self, function: Function, arrivals: int, horizon: int, trace_decay: float, ridge: float
     ) -> None:
         size = function.rows * arrivals * function.size
-        require_memory(f"LSTD over {size:,} features", 2.0 * size**2 + horizon * function.size)
+        require_memory(f"LSTD over {size:,} features", 3.0 * size**2 + horizon * function.size)
         super().__init__(function, arrivals, np.zeros(size))
         self.trace_decay, self.ridge = trace_decay, ridge
         self.a_columns, self.b, self.work = np.zeros((size, size)), np.zeros(size), np.zeros((size, size + 1))
-        self.a = self.a_columns.T
+        self.a = np.zeros((size, size))
         self.trace, self.change = np.zeros(size), np.zeros(size)
         self.places, self.features = np.zeros(horizon + 1, np.int64), np.zeros((horizon + 1, function.size))
 
@@ -111,4 +111,7 @@ class LSTD(Critic):
                 add_scaled(self.change, 1.0, self.trace)
             for k in range(len(features)):
                 add_scaled(self.a_columns[at + k], features[k], self.change)
+        for row in range(len(self.b)):
+            for column in range(len(self.b)):
+                self.a[row, column] = self.a_columns[column, row]
         solve_damped(self.a, self.ridge, self.b, self.work, self.weights)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from scipy import special
+import scipy  # its submodules load on first use
 
 from hopt_core.foundation.checks import Count, Positive, checked, finite_array
 from hopt_core.foundation.records import Floats
@@ -99,7 +99,7 @@ def options_from_probabilities(
 
 def stop_logits_of(stops: Floats) -> Floats:
     """log(β / (1 − β)), kept finite."""
-    return np.clip(special.logit(stops), -CERTAIN, CERTAIN)
+    return np.clip(scipy.special.logit(stops), -CERTAIN, CERTAIN)
 
 
 def _logits(name: str, chances: Floats) -> Floats:
