@@ -43,7 +43,7 @@ def evaluate(task: Any, policy: AugmentedPolicy, episodes: Count = 100, seed: Se
     episode, outcomes = _episode(task, policy), np.zeros((3, episodes))
     kernel(_play_all)(policy.copy(), episode, Sampler(), np.random.default_rng(seed), outcomes)
     steps, returns, discounted = outcomes
-    length = float(steps.sum() / max(episode.option_starts.sum(), 1))
+    length = float(steps.sum() / max(int(episode.option_starts.sum()), 1))
     return Evaluation(steps, returns, discounted, episode.option_steps / steps.sum(), length)
 
 

@@ -8,6 +8,7 @@ import importlib
 import inspect
 import pkgutil
 import warnings
+from collections import OrderedDict
 from collections.abc import Iterator
 from typing import Any
 
@@ -29,7 +30,7 @@ def rebuild(cls: type[Record], named: dict[str, Any]) -> Any:
     signature = inspect.signature(cls.__init__)
     for name in named.keys() - signature.parameters:
         raise ValueError(f"{cls.__name__} takes no argument {name!r}")
-    call = inspect.BoundArguments(signature, {next(iter(signature.parameters)): None} | named)
+    call = inspect.BoundArguments(signature, OrderedDict({next(iter(signature.parameters)): None} | named))
     return cls(*call.args[1:], **call.kwargs) if named else cls()
 
 

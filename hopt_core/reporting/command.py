@@ -103,11 +103,11 @@ def reproduce(
     out = (out or Path(str(parameters.get("out", "figures")))).expanduser()
     out.mkdir(parents=True, exist_ok=True)
     with tqdm(total=len(chosen), unit="notebook", leave=False, disable=None) as bar:
-        for notebook in execute(chosen, parameters, out, jobs):
-            bar.update(notebook is not None)
+        for finished in execute(chosen, parameters, out, jobs):
+            bar.update(finished is not None)
             bar.refresh()
-            if notebook:
-                bar.write(_findings(notebook, out))
+            if finished:
+                bar.write(_findings(finished, out))
 
 
 def copy(folder: Path) -> None:
