@@ -9,7 +9,6 @@ dependencies:
   - cloudpickle=3
   - distributed=2026.8
   - editables
-  - gymnasium=1.2
   - hatchling
   - hypothesis=6
   - ipykernel
@@ -34,4 +33,5 @@ dependencies:
   - types-pyyaml
   - pip
   - pip:
+      - gymnasium==1.4.0  # the environments that we use need 1.3 or newer
       - --editable .
