@@ -5,11 +5,13 @@ SETUP := $(if $(filter .venv/bin,$(BIN)),.venv/installed)
 WORKERS ?= 2
 STAGE := build/notebooks
 OLDEST := build/oldest
+NEWEST := build/newest
+COMPILING := cache compilation published_values python_tasks returned training trial
 COLAB := numba==0.61.2 numpy==2.1.3 ipykernel==6.17.1 ipywidgets==7.7.1
 LOCK := uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
-SLOW := agreement classroom command defaults deliberation docs drift gymnasium sweeps tuning
+SLOW := classroom command defaults deliberation docs drift gymnasium sweeps tuning
 
-.PHONY: figures test lint oldest agreement lab refresh site browser bench mutants seeds lock
+.PHONY: figures test lint oldest newest lab refresh site browser bench mutants seeds lock
 
 figures: $(SETUP)
 	$(BIN)/hopt reproduce --out figures
@@ -34,9 +36,12 @@ oldest:
 	$(OLDEST)/bin/pytest -n $(WORKERS) --dist loadfile --nbval --nbval-current-env $(OLDEST)/notebooks tests \
 		$(SLOW:%=--ignore tests/test_%.py)
 
-# Compare compiled and interpreted runs of many generated tasks and parts.
-agreement: $(SETUP)
-	$(BIN)/python tests/generated.py 0 80
+# Test with the next numba, pre-releases included, since `foundation/jit` uses some of its insides.
+newest:
+	$(PYTHON) -m venv --clear $(NEWEST)
+	$(NEWEST)/bin/python -m pip install --quiet ".[gymnasium]" hypothesis pytest pytest-xdist
+	$(NEWEST)/bin/python -m pip install --quiet --pre --upgrade numba
+	$(NEWEST)/bin/pytest -n $(WORKERS) --dist loadfile $(COMPILING:%=tests/test_%.py)
 
 lab: $(SETUP)
 	$(BIN)/jupyter lab notebooks

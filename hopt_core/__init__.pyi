@@ -18,10 +18,11 @@ from .experiments.results import Result as Result
 from .experiments.statistics import band as band
 from .experiments.statistics import difference as difference
 from .experiments.statistics import estimate as estimate
+from .experiments.stretches import Stretch as Stretch
 from .experiments.sweeps import sweep as sweep
 from .experiments.training import train as train
 from .experiments.tuning import tune as tune
-from .foundation.refusals import CompileError as CompileError
+from .foundation.checks import CompileError as CompileError
 from .learners.natural_actor_critic import NaturalActorCritic as NaturalActorCritic
 from .learners.option_critic import OptionCritic as OptionCritic
 from .learners.q_learning import QLearning as QLearning

@@ -20,7 +20,7 @@ from hopt_core import (
     sweep,
     train,
 )
-from hopt_core.experiments import run
+from hopt_core.experiments import stretches
 from hopt_core.experiments.curves import against_steps
 from hopt_core.learners.learner import Agent, Learner
 from hopt_core.policies.playing import play
@@ -85,7 +85,7 @@ def test_the_cut_episode_bootstraps():
 
 
 def test_the_runs_are_those_of_a_budget_of_episodes_until_the_cut(monkeypatch):
-    monkeypatch.setattr(run, "FIRST_ROOM", 2)  # so that the log grows
+    monkeypatch.setattr(stretches, "FIRST_ROOM", 2)  # so that the log grows
     by_steps = train(GRID, CRITIC, steps=500, runs=3)
     by_episodes = quick(episodes=by_steps.whole_episodes.max(), runs=3)
     assert len(set(by_steps.whole_episodes)) > 1
@@ -209,7 +209,7 @@ class Hoarding(Playing):
     def full(self):
         return self.count[0] == len(self.kept)
 
-    def grow(self):
+    def flush(self):
         self.kept = np.append(self.kept, [0.0, 0.0])
 
     def settle(self):

@@ -153,6 +153,7 @@ def in_a_process(notebook, *arguments, **settings):
     return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, **settings)
 
 
+@pytest.mark.skipif(os.name != "posix", reason="sends signals")
 @pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGKILL"])
 def test_a_signal_stops_the_kernel_and_leaves_the_figures(tiny, last_good, name):
     scratch = os.environ | {"TMPDIR": str(tiny.parent)}  # a killed command cannot tidy up

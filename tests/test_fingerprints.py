@@ -84,6 +84,7 @@ def test_what_cannot_be_seen_through_has_no_fingerprint(read):
 def test_a_method_with_no_fingerprint_stops_only_a_kernel_that_calls_it():
     source = """
 class Logged(Task):
+    compiled = True
     states, actions = 1, 1
     def reset(self, rng):
         return 0

@@ -32,7 +32,7 @@ from hopt_core import (
     train,
     value_iteration,
 )
-from hopt_core.tasks.gymnasium.wrappers import copy_environment
+from hopt_core.foundation.copying import copy_of
 
 gymnasium = pytest.importorskip("gymnasium")
 from gymnasium import spaces, wrappers  # noqa: E402
@@ -43,7 +43,7 @@ LEARNERS = [OptionCritic(options=2), NaturalActorCritic(options=2)]
 
 
 class Scripted(gymnasium.Env):
-    """Stays where it is, and reports each call to a function, which deep copies share."""
+    """Stays where it is, and reports each call to a `listener`."""
 
     def __init__(self, observations=None, actions=None, tell=lambda *call: None, ending=None):
         self.observation_space = observations or spaces.Discrete(3, start=5)
@@ -67,8 +67,16 @@ class Scripted(gymnasium.Env):
 
 
 def listener(kind):
-    heard = []
-    return heard, lambda what, value: heard.append(value) if what == kind else None
+    """A list, and what fills it. That is a class, since copies share classes and nothing else that can change."""
+
+    class Tell:
+        heard = []  # noqa: RUF012
+
+        def __init__(self, what, value):
+            if kind in (what, "all"):
+                self.heard.append((what, value) if kind == "all" else value)
+
+    return Tell.heard, Tell
 
 
 @pytest.mark.parametrize("learner", LEARNERS, ids=lambda learner: type(learner).__name__)
@@ -301,14 +309,14 @@ def test_changes_to_an_ezpickle_environment_reach_its_copies_but_its_connection_
     env.model["bonus"][0] = 0.5
     result = train(GymnasiumTask(env, horizon=2), LEARNERS[0], 1, runs=2, compiled=False)
     assert result.returns.tolist() == [[7.0], [7.0]]
-    twin = copy_environment(env)
+    twin = copy_of(env)
     assert twin.connection != env.connection and twin.simulator is not env.simulator
     assert twin.model is not env.model
 
 
 def test_every_copy_that_was_stepped_is_closed_without_waiting_for_the_collector():
-    heard = []
-    env = wrappers.TimeLimit(Scripted(tell=lambda *call: heard.append(call)), 3)
+    heard, tell = listener("all")
+    env = wrappers.TimeLimit(Scripted(tell=tell), 3)
     train(env, LEARNERS[0], 2, evaluation_episodes=1)  # the compiler keeps what it saw until it is collected
     gc.collect()
     heard.clear()
@@ -341,29 +349,65 @@ def test_what_is_not_one_copyable_environment_is_refused():
             train(task, LEARNERS[0], 1)
 
 
-def test_bad_observations_are_refused():
-    outside = wrappers.TransformObservation(Scripted(), lambda seen: 8, None)
-    with pytest.raises(ValueError, match="outside range"):
-        train(outside, LEARNERS[0], 1)
-    lost = wrappers.TransformObservation(gymnasium.make("CartPole-v1"), lambda seen: seen * np.nan, None)
-    with pytest.raises(ValueError, match="NaN"):
-        train(lost, LEARNERS[0], 1)
+@pytest.mark.parametrize(
+    ("space", "seen", "message"),
+    [
+        (spaces.Discrete(3, start=5), 8, r"observation 8 is outside range\(5, 8\)"),
+        (
+            spaces.MultiDiscrete([2] * 18),
+            np.eye(18, dtype=int)[17] * 7,
+            "coordinate 17 of the observation is 7",
+        ),
+        (spaces.Box(0, 1, (2,)), [0, np.nan], "coordinate 1 of the observation is NaN"),
+        (spaces.Box(0, 1, (2,)), [0, 0, 0], r"shape \(3,\), but its space has \(2,\)"),
+    ],
+)
+def test_a_bad_observation_is_shown(space, seen, message):
+    with pytest.raises(ValueError, match=message):
+        GymnasiumTask(wrappers.TransformObservation(Scripted(space), lambda _: seen, None)).reset(
+            np.random.default_rng(0)
+        )
+
+
+def test_a_reward_may_be_an_array_of_one_number_but_no_vector():
+    def paying(reward):
+        return GymnasiumTask(wrappers.TransformReward(Scripted(), lambda _: reward), horizon=2)
+
+    assert train(paying(np.array([2.0])), LEARNERS[0], 1).returns == 4
+    with pytest.raises(ValueError, match=r"is a vector.*TransformReward"):
+        train(paying(np.ones(2)), LEARNERS[0], 1)
+
+
+def test_the_old_api_is_named_with_its_wrapper():
+    class FourValues(Scripted):
+        def step(self, action):
+            return 5, 0.0, False, {}
+
+    class NoInfo(Scripted):
+        def reset(self, *, seed=None, options=None):
+            return 5
+
+    old = type("Env", (), {"__module__": "gym.core", "step": None})
+    for env in (FourValues(), wrappers.TimeLimit(FourValues(), 5), NoInfo(), old(), old):
+        with pytest.raises(ValueError, match=r"shimmy.GymV21CompatibilityV0"):
+            train(env, LEARNERS[0], 1)
+
+
+def test_a_picture_is_a_state():
+    env = wrappers.TimeLimit(Scripted(spaces.Box(0, 255, (84, 84), np.uint8)), 3)
+    assert train(env, LEARNERS[0], 1).policy().features.size == 1 + 3 * 84 * 84
 
 
 @pytest.mark.parametrize("error", [KeyError("slip"), KeyboardInterrupt()])
 @pytest.mark.parametrize("compiled", [True, False])
 def test_the_environments_own_exception_reaches_the_caller(error, compiled):
-    task = GymnasiumTask(Scripted(tell=lambda what, _: armed and what == "step" and _raise(error)))
-    armed = False
-    learner = LEARNERS[0].resolve(task)
-    armed = True
+    class Failing(Scripted):
+        def step(self, action):
+            raise error
+
     with pytest.raises(type(error)) as caught:
-        train(task, learner, 3, compiled=compiled)
+        train(Failing(), LEARNERS[0], 3, compiled=compiled)
     assert caught.value is error
-
-
-def _raise(error):
-    raise error
 
 
 @pytest.mark.skipif(os.name != "posix", reason="sends a signal")
@@ -457,6 +501,13 @@ def test_a_hole_is_not_mistaken_for_the_goal():
     assert fewest_steps(gymnasium.make("CliffWalking-v1")) == 13
 
 
+@pytest.mark.parametrize("wrap", [lambda env: env, gymnasium.Wrapper])
+def test_a_start_that_is_already_the_end_is_worth_nothing(wrap):
+    env = FrozenLakeEnv(desc=["SG"], is_slippery=False)
+    env.initial_state_distrib = np.array([0.75, 0.25])
+    assert value_iteration(wrap(env)).expected_return == 0.75
+
+
 def unvisited():
     env = Doubled(FrozenLakeEnv(desc=["SGF"], is_slippery=False))
     env.P[0][0] = [(1 - 1e-9, 0, 0, False), (1e-9, 2, 0, False)]
@@ -499,6 +550,10 @@ CHAIN = FiniteMDP([[[0.5, 0.5]], [[0, 1]]], [[1], [0]], 0.9, [1, 0], terminal=[1
 @pytest.mark.parametrize("task", [FourRooms(), Pendulum(), Pinball(), CHAIN], ids=lambda t: type(t).__name__)
 def test_our_tasks_pass_check_env(task):
     check_env(to_gymnasium(task))
+
+
+def test_an_exported_task_is_made_again_from_its_spec():
+    assert gymnasium.make(to_gymnasium(CHAIN).spec, render_mode=None).reset(seed=0) == (0, {})
 
 
 def test_an_exported_task_steps_as_the_task_does():

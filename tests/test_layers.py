@@ -13,7 +13,14 @@ import hopt_core
 PACKAGE = Path(hopt_core.__file__).parent
 LAYERS = ["foundation", "tasks", "policies", "exact", "learners", "experiments", "reporting", "course"]
 CORE = ("policies.", "exact.", "learners.")
-GENERAL_TASKS = {"tasks.adapter", "tasks.episode", "tasks.finite", "tasks.tables", "tasks.task"}
+GENERAL_TASKS = {
+    "tasks.adapter",
+    "tasks.episode",
+    "tasks.finite",
+    "tasks.python_task",
+    "tasks.tables",
+    "tasks.task",
+}
 FOR_ONE_TASK = {"exact.doorways", "policies.pendulum"}
 
 

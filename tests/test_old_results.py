@@ -1,4 +1,4 @@
-"""Results that hopt 0.1.0 saved, one for each learner, form and task, open whole and can be carried on."""
+"""Results that hopt 0.1.0 and 0.2.0 saved, one for each learner, form and task, open whole and can be carried on."""
 
 import json
 from pathlib import Path
@@ -10,7 +10,7 @@ from hopt_core import FourRooms, Result, rollout, train
 from hopt_core.experiments import recipes
 from hopt_core.foundation.records import Record
 
-FILES = sorted((Path(__file__).parent / "data" / "format_1").glob("*.npz"))
+FILES = sorted((Path(__file__).parent / "data").glob("format_*/*.npz"))
 PUBLISHED_CALLS = {  # what the learner was given
     "published_option_critic_rooms": lambda policy: {"options": 2},
     "published_sarsa_rooms": lambda policy: {"update": "sarsa"},
@@ -21,7 +21,7 @@ PUBLISHED = [path for path in FILES if path.stem in PUBLISHED_CALLS]
 
 
 def each(paths):
-    return pytest.mark.parametrize("path", paths, ids=lambda path: path.stem)
+    return pytest.mark.parametrize("path", paths, ids=lambda path: f"{path.parent.name}-{path.stem}")
 
 
 def again(result, **settings):
@@ -32,7 +32,7 @@ def again(result, **settings):
 def test_every_array_and_setting_is_as_it_was_saved(path):
     stored, result = np.load(path), Result.load(path)
     description = json.loads(stored["description"].tobytes())
-    assert description["format"] == 1
+    assert f"format_{description['format']}" == path.parent.name
     assert result.settings == description["settings"]
     for name in description["curves"]:
         np.testing.assert_array_equal(getattr(result, name), stored[name], strict=True)
@@ -71,5 +71,5 @@ def test_saving_again_while_a_class_is_missing_loses_nothing(tmp_path, monkeypat
         patch.delitem(Record.classes, "FourRooms", raising=False)
         patch.setattr(recipes, "_import_our_classes", lambda: None)
         Result.load(path).save(tmp_path / "again.npz")
-    assert json.loads(np.load(tmp_path / "again.npz")["description"].tobytes())["format"] == 2
+    assert json.loads(np.load(tmp_path / "again.npz")["description"].tobytes())["format"] == 3
     assert isinstance(Result.load(tmp_path / "again.npz").task, FourRooms)

@@ -178,7 +178,7 @@ def test_an_argument_that_no_file_can_hold_costs_only_the_task(tmp_path):
     assert_same_runs(loaded, result)
 
 
-def test_an_environment_is_rebuilt_only_if_make_gives_the_same_one(tmp_path):
+def test_an_environment_is_rebuilt_only_if_make_gives_the_same_wrappers(tmp_path):
     gymnasium = pytest.importorskip("gymnasium")
     env = gymnasium.make("FrozenLake-v1", is_slippery=False, max_episode_steps=9)
     env.reset(), env.step(1)
@@ -186,11 +186,20 @@ def test_an_environment_is_rebuilt_only_if_make_gives_the_same_one(tmp_path):
     loaded = reloaded(result, tmp_path)
     assert loaded.task.discount == 0.8 and loaded.settings["task"]["env"]["is_slippery"] is False
     assert_same_runs(quick(loaded.task, loaded.learner), result)
-    heavy = gymnasium.make("CartPole-v1")
-    heavy.unwrapped.gravity = 20.0
-    for other in (heavy, gymnasium.wrappers.ClipReward(env, 0, 0.5)):
-        with pytest.warns(UserWarning, match="not as gymnasium.make"):
-            assert reloaded(quick(other, episodes=1), tmp_path, task=other).task.actions
+    clipped = gymnasium.wrappers.ClipReward(env, 0, 0.5)
+    with pytest.warns(UserWarning, match="not as gymnasium.make"):
+        assert reloaded(quick(clipped, episodes=1), tmp_path, task=clipped).task.actions
+
+
+@pytest.mark.filterwarnings("error")
+def test_what_was_changed_in_an_environment_is_saved(tmp_path):
+    heavy = pytest.importorskip("gymnasium").make("CartPole-v1")
+    usual = quick(heavy)
+    heavy.unwrapped.gravity = 200.0
+    result = quick(heavy)
+    loaded = reloaded(result, tmp_path)
+    assert_same_runs(quick(loaded.task, loaded.learner), result)
+    assert (result.steps != usual.steps).any()
 
 
 def test_without_gymnasium_the_result_opens_and_says_what_to_install(tmp_path, monkeypatch):
@@ -243,8 +252,8 @@ def test_damage_is_either_refused_or_harmless(tmp_path_factory, place, cut):
 def test_newer_and_foreign_files_are_refused(tmp_path):
     path = tmp_path / "result.npz"
     quick().save(path)
-    rewrite(path, lambda text: text.replace('"format": 2', '"format": 3'))
-    with pytest.raises(ValueError, match=r"format 3.*upgrade"):
+    rewrite(path, lambda text: text.replace('"format": 3', '"format": 4'))
+    with pytest.raises(ValueError, match=r"format 4.*upgrade"):
         Result.load(path)
     for arrays in ({"x": np.zeros(3)}, {"description": np.array([{}])}):
         np.savez(path, **arrays)

@@ -1,12 +1,10 @@
 """What users' tasks and parts hand back is checked where it enters our code, compiled or not."""
 
-import threading
-
 import numpy as np
 import pytest
 from users_code import cell, run, walk
 
-from hopt_core import GridWorld, NaturalActorCritic, OptionCritic, Task, blank_options, evaluate, train
+from hopt_core import GridWorld, NaturalActorCritic, OptionCritic, Task, blank_options, train
 from hopt_core.policies.functions import Table
 from hopt_core.policies.scores import Sampler, Scores
 
@@ -15,6 +13,7 @@ GRID = GridWorld("S.G", horizon=10)
 
 FINITE = """
 class Chain(Task):
+    compiled = True
     states, actions = 3, 1
     def __init__(self):
         self.table = np.array({table}, np.{dtype})
@@ -26,6 +25,7 @@ class Chain(Task):
 CONTINUOUS = """
 Point = namedtuple("Point", "x y")
 class Cart(Task):
+    compiled = True
     low, high, actions = (0, 0), (9, 9), 1
     def reset(self, rng):
         return {first}
@@ -62,7 +62,7 @@ def test_an_int32_state_and_a_bool_reward_train_alike_in_both_modes():
     ("body", "message"),
     [
         ("return (1 if state == 0 else 1.5), 0, False", "returned a state"),
-        ("if state == 0: return 1, 0, False", r"must return \(state, reward, terminal\)"),
+        ("return None", r"must return \(state, reward, terminal\)"),
         ("return 1, np.ones(2), False", "returned a reward that is not a number"),
         ("return 1, 0, 'no'", "returned a `terminal`"),
     ],
@@ -79,7 +79,6 @@ def test_a_later_slip_names_the_method(compiled, body, message):
         ("0.0, 0.0", "np.array([state[0] + 1, 2], np.float32)"),
         ("np.zeros(2, np.float32)", "(state[0] + 1, 2)"),
         ("Point(0.0, 0.0)", "(state.x + 1, 2)"),
-        ("[0.0, 0.0]", "[state[0] + 1, 2.0]"),
     ],
 )
 def test_a_state_keeps_the_container_that_reset_gave_it(compiled, first, later):
@@ -178,8 +177,6 @@ def act(policy, sampler, rng):
         (stop, {"beta": "None"}, "Stop.stop_probability must return a number"),
         (act, {"predict": "out[:] = 1"}, "Act.predict gave probabilities that .* do not sum to 1"),
         (act, {"predict": "out[:] = np.nan"}, "Act.predict gave probabilities"),
-        (act, {"predict": "return np.full(4, 0.25)"}, "Act.predict must write into `out`"),
-        (act, {"score": "return np.ones(1)"}, "Act.score must add to `out`"),
         (act, {"sample": "10**9"}, r"Act.sample returned an outcome outside range\(outputs\)"),
         (act, {"row": "x.state"}, r"Act.row returned a row outside range\(rows\)"),
         (observe, {"encode": "out[0] = np.nan"}, "Seen.encode gave a feature that is NaN"),
@@ -188,6 +185,19 @@ def act(policy, sampler, rng):
 def test_a_slip_in_a_part_names_the_method(compiled, use, slip, message):
     with pytest.raises(ValueError, match=message):
         run(use, compiled, own_policy(**slip), Scores(1, 1, 1), np.random.default_rng(0))
+
+
+@both_modes
+@pytest.mark.parametrize(
+    ("slip", "message"),
+    [
+        ({"predict": "return np.full(4, 0.25)"}, "Act.predict must write into `out`"),
+        ({"score": "return np.ones(1)"}, "Act.score must add to `out`"),
+    ],
+)
+def test_a_result_that_belongs_in_out_is_refused(compiled, slip, message):
+    with pytest.raises(ValueError, match=message):
+        train(GRID, OptionCritic(own_policy(**slip)), 1, compiled=compiled)
 
 
 @both_modes
@@ -218,6 +228,7 @@ def test_a_users_function_cannot_lead_our_code_out_of_its_arrays():
 def test_our_methods_check_their_indices_when_a_user_calls_them():
     source = """
 class Wild(FiniteMDP):
+    compiled = True
     def step(self, state, action, rng):
         return FiniteMDP.step(self, state + self.offset, action, rng)
 """
@@ -227,40 +238,3 @@ class Wild(FiniteMDP):
     task.offset = 10**9
     with pytest.raises(IndexError):
         walk(task, True)
-
-
-@pytest.mark.parametrize("draw", ["np.random.random()", "random.random()", "SHARED.random()", "self.noise()"])
-def test_random_numbers_that_belong_to_no_run_are_refused(draw):
-    extra = "    def noise(self):\n        return helper()\nSHARED = np.random.default_rng()\n"
-    source = FINITE.format(body=f"return 0, {draw}, False", table=[0], dtype="int64") + extra
-    task = cell(source + "helper = lambda: np.random.rand()")["Chain"]()
-    with pytest.raises(ValueError, match=r"Chain.(step|noise) uses .* line (9|13) of cell.* `rng`"):
-        evaluate(task, blank_options(task, 1))
-
-
-class Countdown(Task):
-    states, actions = 1, 1
-    in_class = {"left": 3}  # noqa: RUF012
-
-    def __init__(self):
-        self.in_dict = {"left": [3]}
-        self.in_tuple = (np.array([3]), np.array([0]))
-        self._private = np.array([3])
-        self.alias = self._private
-
-
-def test_copies_share_nothing_that_can_change():
-    task = Countdown()
-    twin = task.copy()
-    twin.in_class["left"] = twin.in_dict["left"][0] = twin.in_tuple[0][0] = twin._private[0] = 0
-    assert task.in_class["left"] == task.in_dict["left"][0] == task.in_tuple[0][0] == task._private[0] == 3
-    assert twin.alias[0] == 0
-
-
-def test_what_cannot_be_copied_is_refused_unless_it_is_meant_to_be_shared():
-    task = Countdown()
-    task.lock = threading.Lock()
-    assert task.copy().lock is task.lock
-    task.stream = (k for k in range(3))
-    with pytest.raises(ValueError, match=r"its own copy of Countdown.stream"):
-        task.copy()

@@ -181,7 +181,7 @@ def test_environments_are_told_apart_by_their_contents(tmp_path):
 
 
 def test_contents_that_cannot_be_read_are_refused_only_with_a_folder(tmp_path):
-    task = GRID.copy()
+    task = Oven()
     task.lock = threading.Lock()
     assert quick(task)
     with pytest.raises(ValueError, match=r"folder.*lock"):
@@ -204,7 +204,7 @@ key = fingerprint((Walk(), OptionCritic(options=2).resolve(Walk()), {{"a", "b", 
 def test_a_worker_with_other_source_is_refused():
     class Stale(Interrupted):
         def submit(self, function, *args):
-            return super().submit(function, *args[:-1], "other source")
+            return super().submit(function, args[0], args[1]._replace(source="other source"))
 
     with pytest.raises(ValueError, match="another version of hopt"):
         quick(executor=Stale(1))

@@ -147,12 +147,12 @@ def test_a_task_that_breaks_its_contract_is_named_as_the_cause(task, message):
 @pytest.mark.parametrize(
     ("first", "outcome", "message"),
     [
-        ((0.5, 0), None, r"Cart.reset returned the state \(0.5, 0\); it must be 2 floats"),
-        ((0.5, 0.0), ((0.5,), 1, False), r"Cart.step returned the state \(0.5,\)"),
+        ((0.5, "0"), None, r"Cart.reset returned a state .*: \(0.5, '0'\)"),
+        ((0.5, 0.0), ((0.5,), 1, False), r"Cart.step returned a state .*: \(0.5,\)"),
         ((0.5, 0.0), ((0.5, 0.0), 1, False, False), r"Cart.step must return \(state, reward, terminal\)"),
     ],
 )
-def test_what_a_task_returns_is_checked_before_compiling(first, outcome, message):
+def test_what_a_task_returns_is_checked_and_shown(first, outcome, message):
     members = {
         "low": (0, 0),
         "high": (1, 1),
@@ -164,17 +164,27 @@ def test_what_a_task_returns_is_checked_before_compiling(first, outcome, message
         train(type("Cart", (Task,), members)(), OptionCritic(), 1)
 
 
-def test_an_interrupt_stops_the_runs_in_hand():
+@pytest.mark.parametrize("compiled", [False, True])
+def test_an_interrupt_stops_a_python_task_at_its_next_step(compiled):
     steps = []
 
-    def interrupt_once():
-        steps.append(None)
-        if len(steps) == 5000:  # later than the random steps that set the defaults
-            _thread.interrupt_main()
+    class Interrupted(Faulty):
+        def step(self, state, action, rng):
+            steps.append(None)
+            if len(steps) == 500:
+                _thread.interrupt_main()
+            return 0, 0.0, False
 
     with pytest.raises(KeyboardInterrupt):
-        train(Faulty(action=interrupt_once), OptionCritic(options=2), 10**6, compiled=False)
-    assert len(steps) < 10**6
+        train(Interrupted(), OptionCritic(options=2), 10**6, compiled=compiled)
+    assert len(steps) == 500
+
+
+def test_an_interrupt_stops_compiled_runs_within_an_episode():
+    train(Pendulum(horizon=10), OptionCritic(options=2), 1)
+    threading.Timer(0.5, _thread.interrupt_main).start()
+    with pytest.raises(KeyboardInterrupt):
+        train(Pendulum(horizon=10**7), OptionCritic(options=2), 10**4, runs=4)  # days of work
 
 
 def rooms(**arguments):
@@ -201,7 +211,8 @@ def rooms(**arguments):
         (lambda: OptionCritic(step_size=np.nan), "step_size=nan"),
         (lambda: OptionCritic(stepsize=1), "Did you mean 'step_size'"),
         (lambda: OptionCritic(pendulum_options(), options=2), "the policy given has 3"),
-        (lambda: train(Pendulum, LEVY_SHIMKIN, 1), "task must be an instance"),
+        (lambda: train(3, LEVY_SHIMKIN, 1), "task must be a Task"),
+        (lambda: train(lambda: None, LEVY_SHIMKIN, 1), "must return a task"),
         (
             lambda: train(FourRooms(), LEVY_SHIMKIN, 1),
             "continuous actions of size 1, but the task has 4 discrete",

@@ -305,3 +305,8 @@ def test_by_default_it_searches_what_the_learner_offers(learner):
     assert found.settings.keys() == offered.keys()
     assert all(span.low <= found.settings[name] <= span.high for name, span in offered.items())
     assert found.learner == learner.replace(**found.settings)
+
+
+def test_where_all_candidates_tie_none_is_named():
+    found = tune(GridWorld("SG"), OptionCritic(), 1, 1, candidates=3, measure=lambda result: 1.0)
+    assert found.settings == {} and found.learner == OptionCritic()

@@ -6,7 +6,7 @@ from hopt_core.foundation.compiled import kernel
 from hopt_core.tasks.episode import Episode
 
 IMPORTS = (
-    "import math, random, numba, numpy as np; from collections import namedtuple; "
+    "import math, random, numba, numpy as np, scipy.stats; from collections import deque, namedtuple; "
     "from hopt_core import Categorical, FiniteMDP, Normal, Task, Termination; "
     "from hopt_core.foundation.records import Record; from hopt_core.policies.features import Features"
 )

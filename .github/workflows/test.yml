@@ -4,6 +4,8 @@ on:
   push:
     branches: [main]
   pull_request:
+  schedule:
+    - cron: "0 5 * * 1"  # a pre-release of numba can come at any time
 
 permissions:
   contents: read
@@ -33,6 +35,16 @@ jobs:
           python-version: "3.12"
           cache: pip
       - run: make oldest
+
+  numba-pre-release:
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.13"
+      - run: make newest
 
   book:
     runs-on: ubuntu-latest

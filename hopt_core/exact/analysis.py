@@ -26,7 +26,7 @@ class Analysis:
 
     def __init__(self, mdp: FiniteMDP, policy: AugmentedPolicy, deliberation_cost: float = 0.0) -> None:
         policy.check_fits(mdp)
-        self.mdp = mdp.snapshot()
+        self.mdp = mdp.copy()
         self.policy = policy.copy()
         self.deliberation_cost = deliberation_cost
 

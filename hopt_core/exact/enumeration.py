@@ -12,6 +12,7 @@ from hopt_core.policies.augmented import AugmentedPolicy
 from hopt_core.policies.features import AugmentedState
 from hopt_core.policies.parts import ROUNDING, Decision, Part
 from hopt_core.policies.scores import Scores
+from hopt_core.policies.trial import try_on_tables
 
 BATCH = 4 * 10**6  # numbers of ψ that are held at a time where they are only summed
 
@@ -66,6 +67,7 @@ def enumerate_pairs(policy: AugmentedPolicy, states: range, scored: bool) -> tup
     """The pairs at the states, sorted by augmented state, and if `scored` the basis functions at each."""
     count = len(states) * _pairs_per_state(policy)
     require_memory(f"Listing {count:,} augmented state-action pairs", 12 * count)
+    try_on_tables(policy, states.stop)
     odometer = Odometer(*policy.score_capacity(count if scored else 1))
     indices = np.zeros((5, count), np.int64)
     probabilities = np.zeros(count)

@@ -28,7 +28,7 @@ class OptionAnalysis:
         policy.check_fits(mdp)
         if policy.first_arrival < policy.options:
             raise ValueError("option-critic's equations draw the first option from μ; the policy names one")
-        self.mdp = mdp.snapshot()
+        self.mdp = mdp.copy()
         self.policy = policy.copy()
         self.costs = deliberation_cost * ~self.mdp.terminal  # η [s]
         self.tables = option_tables(self.policy, mdp.states)

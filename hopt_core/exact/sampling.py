@@ -14,8 +14,10 @@ from hopt_core.foundation.records import Flags, Floats, Integers
 from hopt_core.policies.augmented import AugmentedPolicy
 from hopt_core.policies.parts import Categorical, Decision, Part
 from hopt_core.policies.scores import Sampler
-from hopt_core.tasks.adapter import as_task
+from hopt_core.policies.trial import try_on_task
+from hopt_core.tasks.adapter import as_task, chance_of, task_for_run
 from hopt_core.tasks.episode import Episode
+from hopt_core.tasks.python_task import for_compiled_code
 from hopt_core.tasks.task import Task
 
 NUMBERS = 10**5  # of ψ for one episode; where its steps could hold more, they are thinned
@@ -66,19 +68,23 @@ def sample_scores(
     rows = max(NUMBERS // max(numbers, 1), FEWEST_ROWS)
     chances = _chances_of_keeping(task, rows)
     require_memory(f"The scores of {episodes:,} episodes", episodes * chances.sum() * (3 + 4 * numbers))
-    episode = Episode(task.for_run(rng), policy.options)
+    try_on_task(task, policy)
+    task = task_for_run(task, rng)
+    episode = Episode(for_compiled_code(task, rng), policy.options)
+    visit = kernel(_visit)
     weights = []
     matrices = []
-    for _ in range(episodes):
-        kept = np.ones(len(chances), bool)
-        if chances.min() < 1:
-            kept = rng.random(len(chances)) < chances
-        times = np.flatnonzero(kept)
-        probe = Probe(policy, len(times))
-        kernel(_visit)(policy, episode, Sampler(), probe, kept[: times[-1] + 1], rng)
-        times = times[: probe.steps[0]]
-        weights.append(task.discount**times * probe.ratios[: len(times)] / chances[times] / episodes)
-        matrices.append(probe.matrix(len(policy.parameters)).copy())
+    with chance_of(task, rng):
+        for _ in range(episodes):
+            kept = np.ones(len(chances), bool)
+            if chances.min() < 1:
+                kept = rng.random(len(chances)) < chances
+            times = np.flatnonzero(kept)
+            probe = Probe(policy, len(times))
+            visit(policy, episode, Sampler(), probe, kept[: times[-1] + 1], rng)
+            times = times[: probe.steps[0]]
+            weights.append(task.discount**times * probe.ratios[: len(times)] / chances[times] / episodes)
+            matrices.append(probe.matrix(len(policy.parameters)).copy())
     numbering = np.repeat(np.arange(episodes), list(map(len, weights)))
     return np.concatenate(weights), sparse.vstack(matrices, format="csr"), numbering
 

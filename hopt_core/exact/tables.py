@@ -10,6 +10,7 @@ from hopt_core.foundation.memory import require_memory
 from hopt_core.foundation.records import Flags, Floats
 from hopt_core.policies.augmented import AugmentedPolicy
 from hopt_core.policies.parts import Part
+from hopt_core.policies.trial import try_on_tables
 from hopt_core.tasks.finite import FiniteMDP
 
 
@@ -30,6 +31,7 @@ def option_tables(policy: AugmentedPolicy, states: int) -> OptionTables:
     if policy.depth > 1:
         raise ValueError("this needs a policy with one level of options; `analyze` takes any depth")
     require_memory("The tables of the options", 2.0 * policy.arrivals * policy.options * states)
+    try_on_tables(policy, states)
     actions = []
     stops = []
     for option in range(policy.options):

@@ -4,7 +4,7 @@ To follow a call of `train`, read in this order:
 
 1. `plans` turns its arguments into an `experiment`.
 2. `scheduler` hands the runs to threads.
-3. `run` sets up one of them, and `loop` plays its episodes.
+3. `runner` loops over the `stretches` of one of them, which compiled code plays.
 4. `shelves` gathers the runs into one of the `results`, which `storage` saves.
 
 `sweeps` and `tuning` make many experiments, and carry them out in the same way.

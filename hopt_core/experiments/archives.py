@@ -1,13 +1,20 @@
 """Named arrays in an .npz file."""
 
+import json
 import zipfile
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from hopt_core.foundation.files import replacing
 
 Arrays = dict[str, np.ndarray]
+
+
+def as_text(data: Any) -> np.ndarray:
+    """JSON data as an array of UTF-8 bytes."""
+    return np.frombuffer(json.dumps(data).encode(), np.uint8)
 
 
 def write_arrays(path: Path, arrays: Arrays) -> None:

@@ -1,56 +1,72 @@
-"""Following and stopping compiled work from another thread, since it cannot see Ctrl-C itself."""
+"""Following and stopping compiled work, which cannot see Ctrl-C itself."""
 
-from collections.abc import Iterator
+import threading
+from collections.abc import Callable
 from concurrent.futures import CancelledError
-from contextlib import contextmanager
-from typing import NamedTuple
+from typing import Any
+from weakref import WeakSet
 
 import numpy as np
 
-from hopt_core.foundation.records import Integers
+from hopt_core.foundation.callbacks import Callback
+from hopt_core.foundation.hints import rarely
 from hopt_core.tasks.episode import Episode
+from hopt_core.tasks.task import Task
+
+NEVER = 2**62
 
 
-class Work(NamedTuple):
-    """A run in progress. It plays on these episodes, and counts in `spent` up to `budget`."""
+class TimedEpisode(Episode):
+    """Counts all its episodes' steps on a clock. From the time `alarm` on, it calls into Python before each step."""
 
-    episodes: list[Episode]
-    spent: Integers
-    budget: int
+    def __init__(self, task: Task, options: int, on_alarm: Callable[[int], None]) -> None:
+        super().__init__(task, options)
+        self.clock = np.zeros(1, np.int64)
+        self.alarm = np.array([NEVER])
+        self.on_alarm = Callback(on_alarm)
+        self.terminal = np.zeros(1, np.bool_)  # whether the last step reached such a state
+
+    def step(
+        self, state: Any, started: bool, option: int, action: Any, rng: np.random.Generator
+    ) -> tuple[Any, float, bool, bool]:
+        if rarely(self.clock[0] >= self.alarm[0]):  # the agent has learned from the last step by now
+            self.on_alarm.call(self.clock[0])
+        self.clock[0] += 1
+        entered, reward, terminal, over = Episode.step(self, state, started, option, action, rng)
+        self.terminal[0] = terminal
+        return entered, reward, terminal, over
 
 
 class Control:
     """What the calling thread holds of the work in hand."""
 
     def __init__(self) -> None:
-        self.cancelled = np.zeros(1, np.int64)  # compiled code reads this between episodes
-        self._in_hand: dict[int, Work] = {}
+        self.cancelled = False
+        self.done = 0.0  # in runs
+        self.on_progress: Callable[[], None] = lambda: None
+        self._episodes: WeakSet[TimedEpisode] = WeakSet()
+        self._lock = threading.Lock()
 
-    @contextmanager
-    def following(self, work: Work) -> Iterator[None]:
-        """Count this work in `progress`, and let `cancel` stop it."""
-        self._in_hand[id(work)] = work
-        try:
-            yield
-        finally:
-            del self._in_hand[id(work)]
+    def watch(self, episode: TimedEpisode) -> None:
+        """Let `cancel` ring this episode's alarm."""
+        with self._lock:
+            self._episodes.add(episode)
+        self.raise_if_cancelled()
 
-    def progress(self) -> float:
-        """The sum of the shares that are done of each piece of work in hand."""
-        return sum(float(work.spent[0]) / work.budget for work in self._now_in_hand())
+    def advance(self, share: float) -> None:
+        """Count a share of a run as done."""
+        with self._lock:
+            self.done += share
+        self.on_progress()
 
     def cancel(self) -> None:
         """Stop all the work at its next step."""
-        self.cancelled[0] = 1
-        for work in self._now_in_hand():
-            for episode in work.episodes:
-                episode.limit[0] = 0
+        with self._lock:
+            self.cancelled = True
+            for episode in self._episodes:
+                episode.alarm[0] = 0
 
-    def raise_if_cancelled(self) -> None:
+    def raise_if_cancelled(self, time: int = 0) -> None:
         """Work that was cut short must not pass for finished."""
-        if self.cancelled[0]:
+        if self.cancelled:
             raise CancelledError
-
-    def _now_in_hand(self) -> list[Work]:
-        """A copy, since other threads add and remove work."""
-        return list(self._in_hand.values())

@@ -3,22 +3,24 @@
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
-import numba
 import numpy as np
 
-from hopt_core.experiments.control import Control, Work
+from hopt_core.experiments.control import Control, TimedEpisode
 from hopt_core.foundation.checks import Count, Seed, checked
-from hopt_core.foundation.compiled import kernel
-from hopt_core.foundation.records import Floats, Integers
+from hopt_core.foundation.compiled import bind, kernel
+from hopt_core.foundation.randomness import seeded
+from hopt_core.foundation.records import Floats, Integers, Record
 from hopt_core.policies.augmented import AugmentedPolicy
 from hopt_core.policies.controller import Controller
 from hopt_core.policies.playing import play
 from hopt_core.policies.scores import Sampler
-from hopt_core.tasks.adapter import as_task
+from hopt_core.policies.trial import try_on_task
+from hopt_core.tasks.adapter import as_task, chance_of
 from hopt_core.tasks.episode import Episode
+from hopt_core.tasks.python_task import for_compiled_code
+from hopt_core.tasks.task import Task
 
 
 @dataclass(frozen=True)
@@ -49,15 +51,16 @@ def evaluate(task: Any, policy: AugmentedPolicy, episodes: Count = 100, seed: Se
 
     The mean of the result's `discounted_returns` estimates the expected return.
     """
-    episode = _episode(task, policy)
-    outcomes = np.zeros((3, episodes))
-    control = Control()
-    rng = np.random.default_rng(seed)
-    arguments = (policy.copy(), episode, Sampler(), rng, outcomes, control.cancelled)
-    play_all = kernel(_play_all).compile([numba.typeof(each) for each in arguments])
-    with control.following(Work([episode], np.zeros(1, np.int64), episodes)):
-        _call_interruptibly(partial(play_all, *arguments), control)
-    steps, returns, discounted_returns = outcomes
+    task = _own_task(task, policy)
+    try_on_task(task, policy)
+    evaluator = Evaluator(policy, episodes, np.random.default_rng(seed), Control(), kernel)
+    episode, play_all = evaluator.bound_to(task)
+    with chance_of(task, evaluator.rng):
+        if type(task).compiled:
+            _call_interruptibly(play_all, evaluator.control)
+        else:
+            play_all()
+    steps, returns, discounted_returns = evaluator.outcomes
     shares = episode.option_steps / steps.sum()
     starts = max(int(episode.option_starts.sum()), 1)
     return Evaluation(steps, returns, discounted_returns, shares, float(steps.sum() / starts))
@@ -66,18 +69,19 @@ def evaluate(task: Any, policy: AugmentedPolicy, episodes: Count = 100, seed: Se
 @checked
 def rollout(task: Any, policy: AugmentedPolicy, seed: Seed = 0) -> Trajectory:
     """Record one episode of a policy. It runs in the interpreter, so nothing waits for the compiler."""
-    episode = _episode(task, policy)
+    episode = Episode(_own_task(task, policy), policy.options)
     controller = Controller(policy, seed)
-    state = episode.reset(controller.rng)
-    states = [np.copy(state)]
     steps = []
-    over = False
-    while not over:
-        action = controller.act(state)
-        started = controller.stops > 0
-        state, reward, _, over = episode.step(state, started, controller.option, action, controller.rng)
-        states.append(np.copy(state))
-        steps.append((controller.stops, controller.option, action, reward))
+    with seeded((episode.task, controller.policy), controller.rng):
+        state = episode.reset(controller.rng)
+        states = [np.copy(state)]
+        over = False
+        while not over:
+            action = controller.act(state)
+            started = controller.stops > 0
+            state, reward, _, over = episode.step(state, started, controller.option, action, controller.rng)
+            states.append(np.copy(state))
+            steps.append((controller.stops, controller.option, action, reward))
     stops, options, actions, rewards = (np.array(column) for column in zip(*steps))
     return Trajectory(np.array(states), stops, options, actions, rewards)
 
@@ -94,25 +98,45 @@ def _call_interruptibly(work: Callable[[], None], control: Control) -> None:
     working.result()
 
 
-def _episode(task: Any, policy: AugmentedPolicy) -> Episode:
+def _own_task(task: Any, policy: AugmentedPolicy) -> Task:
     task = as_task(task)
     policy.check_fits(task)
-    return Episode(task.copy(), policy.options)
+    return task.copy()
 
 
-def _play_all(
-    policy: AugmentedPolicy,
-    episode: Episode,
-    sampler: Sampler,
-    rng: Any,
-    outcomes: Floats,
-    cancelled: Integers,
-) -> None:
-    """Fill in each episode's steps, return and discounted return."""
+class Evaluator(Record):
+    """Plays so many episodes of a policy, whose parameters may change between one time and the next.
+
+    `form_of(function)` is the function, compiled or as it is.
+    """
+
+    def __init__(
+        self,
+        policy: AugmentedPolicy,
+        episodes: int,
+        rng: np.random.Generator,
+        control: Control,
+        form_of: Callable[[Any], Any],
+    ) -> None:
+        self.policy = policy.copy()  # an agent may be in the middle of a step, and needs its buffers
+        self.policy.parameters = policy.parameters
+        self.sampler = Sampler()
+        self.rng = rng
+        self.outcomes = np.zeros((3, episodes))  # each one's steps, return and discounted return
+        self.control = control
+        self._play_all = form_of(_play_all)
+
+    def bound_to(self, task: Task) -> tuple[Episode, Callable[[], None]]:
+        """The episode on a task, and the call that plays it."""
+        stepped = task if self._play_all is _play_all else for_compiled_code(task, self.rng)
+        episode = TimedEpisode(stepped, self.policy.options, self.control.raise_if_cancelled)
+        self.control.watch(episode)
+        return episode, bind(self._play_all, self, episode)
+
+
+def _play_all(evaluator: Evaluator, episode: Episode) -> None:
+    outcomes = evaluator.outcomes
     for k in range(outcomes.shape[1]):
-        if cancelled[0]:
-            return
-        discounted_return = play(policy, episode, sampler, rng)
+        outcomes[2, k] = play(evaluator.policy, episode, evaluator.sampler, evaluator.rng)
         outcomes[0, k] = episode.steps[0]
         outcomes[1, k] = episode.total_reward[0]
-        outcomes[2, k] = discounted_return

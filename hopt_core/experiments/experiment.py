@@ -1,11 +1,14 @@
 """All that decides a set of runs, and the form of what each gives."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from hopt_core.experiments.monitor import stretch_edges
+from hopt_core.experiments.stretches import stretch_edges
+from hopt_core.foundation.compiled import kernel
 from hopt_core.foundation.records import Floats
 from hopt_core.learners.learner import Learner
 from hopt_core.policies.augmented import AugmentedPolicy
@@ -13,6 +16,7 @@ from hopt_core.tasks.task import Task
 
 Unit = Literal["episodes", "steps"]
 Rows = dict[str, Any]  # one run's row of each of a Result's arrays
+_kernels: WeakKeyDictionary["Experiment", dict[Any, Any]] = WeakKeyDictionary()
 
 
 class Row(NamedTuple):
@@ -79,14 +83,24 @@ class Experiment:
         return budget
 
     @property
-    def points(self) -> int:
-        """How many times the policy is evaluated, if it is."""
-        return self.budget // self.evaluate_every + 1
+    def runs_python(self) -> bool:
+        """Whether each step needs the interpreter, so that threads gain nothing."""
+        return not (self.compiled and type(self.task).compiled)
 
-    @property
-    def record_every(self) -> int:
-        """Parameters are recorded after each episode, but each step would be too often."""
-        return self.evaluate_every if self.steps else 1
+    def intervals(self) -> dict[str, int]:
+        """How often each curve that was asked for gets a point. After each step would be too often for the paths."""
+        intervals = {}
+        if self.evaluation_episodes:
+            intervals["expected_return"] = self.evaluate_every
+        if self.record_parameters:
+            intervals["parameter_paths"] = self.evaluate_every if self.steps else 1
+        return intervals
+
+    def form_of(self, function: Callable[..., Any]) -> Any:
+        """The function as this experiment runs it. All its runs share one kernel, so only the first looks it up."""
+        if not self.compiled:
+            return function
+        return _kernels.setdefault(self, {}).setdefault(function, kernel(function))
 
     def streams(self, run: int) -> Streams:
         """A run's generators, as they are at its start.
@@ -125,16 +139,17 @@ class Experiment:
             "stretch_steps": Row((stretches, options), np.int64),
             "stretch_starts": Row((stretches,), np.int64),
             "diverged_at": Row((), np.int64),
+            "stopped_at": Row((), np.int64),
+            "terminal_episodes": Row((), np.int64),
             "cpu_seconds": Row(()),
         }
         if self.steps:  # there is no telling how many episodes they will make
             rows["steps"] = Row((0,), padding=np.nan)
             rows["returns"] = Row((0,), padding=np.nan)
             rows["cut_return"] = Row(())
-        if self.evaluation_episodes:
-            rows["expected_return"] = Row((self.points,))
-        if self.record_parameters:
-            rows["parameter_paths"] = Row((self.budget // self.record_every + 1, parameters))
+        for name, every in self.intervals().items():
+            points = self.budget // every + 1
+            rows[name] = Row((points, parameters) if name == "parameter_paths" else (points,))
         return rows
 
     def _generator(self, run: int, *purpose: int) -> np.random.Generator:

@@ -8,10 +8,10 @@ from pydantic import Field
 
 from hopt_core.experiments.experiment import Experiment
 from hopt_core.experiments.results import Result
-from hopt_core.experiments.snapshots import code_fingerprints, pin, users_records
+from hopt_core.experiments.snapshots import code_fingerprints, pin
 from hopt_core.experiments.taking_over import has_same_critic, require_same_reading
 from hopt_core.foundation.checks import finite_array
-from hopt_core.foundation.records import Record
+from hopt_core.foundation.records import Record, users_records
 from hopt_core.learners.learner import Learner
 from hopt_core.policies.augmented import AugmentedPolicy
 from hopt_core.tasks.adapter import as_task
@@ -20,6 +20,7 @@ from hopt_core.tasks.task import Task
 
 Steps = Annotated[int, Field(ge=1, le=10**12)]
 POINTS = 100  # under a budget of steps, the policy is evaluated or recorded this often by default
+NUMBER_TYPES = {"discount": float, "reward_ceiling": float, "horizon": int, "states": int, "actions": int}
 
 NEEDS_AN_END = "At discount 1 a critic's values then grow without bound: mark an end, or lower the discount."
 
@@ -44,6 +45,9 @@ def plan(
     if evaluate_every is None:
         evaluate_every = max(steps // POINTS, 1) if steps else 1
     task = pin(as_task(task).copy())
+    for name, kind in NUMBER_TYPES.items():  # or `discount = 1` would compile another learner
+        if type(getattr(task, name)) is not kind:
+            vars(task)[name] = kind(getattr(task, name))
     if task.discount == 1 and isinstance(task, FiniteMDP) and not task.terminal.any():
         raise ValueError(f"the task has no terminal state. {NEEDS_AN_END}")
     policies = _policies_given(start_from, runs)

@@ -2,10 +2,13 @@
 
 import inspect
 from collections import OrderedDict
+from collections.abc import Iterable
 from typing import Any
 
-from hopt_core.experiments.snapshots import state
-from hopt_core.foundation.fingerprints import fingerprint
+import numpy as np
+
+from hopt_core.experiments.snapshots import pin, state
+from hopt_core.foundation.changes import changes, differ, snapshot
 from hopt_core.foundation.records import Record, arguments
 
 
@@ -22,32 +25,28 @@ def rebuild(cls: type[Record], named: dict[str, Any]) -> Any:
     return cls(*call.args, **call.kwargs)
 
 
-def changes(record: Record) -> dict[str, Any]:
-    """The attributes that building it again would not give, as after `task.discount = 0.9`."""
-    return _differing(record, rebuild(type(record), arguments(record)))
+def changed_attributes(record: Record) -> dict[str, Any]:
+    """Those that building it again would not give, as after `task.discount = 0.9`."""
+    rebuilt = pin(rebuild(type(record), arguments(record)))
+    names = {path[0] for path, _, _ in changes(record, snapshot(rebuilt))}
+    return {name: value for name, value in state(record).items() if name in names}
 
 
 def restore(record: Record, attributes: dict[str, Any]) -> None:
     """Set these attributes. One that is already equal stays, since something else may share its memory."""
     own = vars(record)
     for name, value in attributes.items():
-        if name not in own or not _same(value, own[name]):
+        if name in own and not differ(own[name], value):
+            continue
+        if _is_linked(own.get(name), own.values()) and np.shape(value) == own[name].shape:
+            own[name][...] = value
+        else:
             own[name] = value
 
 
-def _differing(record: Record, other: Record) -> dict[str, Any]:
-    """The record's own attributes that the other has neither itself nor from its class."""
-    present = dir(other)
-    differing = {}
-    for name, value in state(record).items():
-        if name not in present or not _same(value, getattr(other, name)):
-            differing[name] = value
-    return differing
-
-
-def _same(first: Any, second: Any) -> bool:
-    if first is second:
-        return True
-    if isinstance(first, Record) and type(first) is type(second):
-        return not _differing(first, second) and not _differing(second, first)
-    return fingerprint(first) == fingerprint(second)
+def _is_linked(value: Any, others: Iterable[Any]) -> bool:
+    """Whether it is an array that can be written, and one of the others is another view of its memory."""
+    if not (isinstance(value, np.ndarray) and value.flags.writeable):
+        return False
+    arrays = [other for other in others if isinstance(other, np.ndarray) and other is not value]
+    return any(np.may_share_memory(value, other) for other in arrays)

@@ -7,6 +7,7 @@ import importlib
 import inspect
 import itertools
 import pkgutil
+from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path, PurePath
@@ -19,13 +20,13 @@ from hopt_core import learners, policies, tasks
 from hopt_core.experiments.archives import Arrays
 from hopt_core.experiments.environments import environment, environment_recipe
 from hopt_core.experiments.old_learners import from_format_1
-from hopt_core.experiments.rebuilding import changes, rebuild, restore
-from hopt_core.experiments.snapshots import state, users_records
-from hopt_core.foundation.records import Record, arguments, class_name, is_ours
+from hopt_core.experiments.rebuilding import changed_attributes, rebuild, restore
+from hopt_core.experiments.snapshots import state
+from hopt_core.foundation.records import Record, arguments, class_name, is_ours, users_records
 from hopt_core.learners.learner import Learner
 from hopt_core.tasks.gymnasium.wrappers import is_environment
 
-FORMAT = 2
+FORMAT = 3
 COLLECTIONS = {"list": list, "tuple": tuple, "set": set, "frozenset": frozenset}
 PYTHON_TYPES = {kind.__name__: kind for kind in (bool, int, float, complex, str)}
 NUMPY_TYPES = {f"numpy.{kind.__name__}": kind for kind in np.sctypeDict.values()}
@@ -80,6 +81,10 @@ def _recipe(value: Any) -> tuple[str, list[Any]]:
         return "path", [str(value)]
     if type(value) is complex:
         return "complex", [value.real, value.imag]
+    if type(value) is deque:
+        return "deque", [list(value), value.maxlen]
+    if type(value) in (bytes, bytearray):
+        return type(value).__name__, [np.frombuffer(value, np.uint8)]
     raise ValueError(f"a file cannot hold {value!r:.80}")
 
 
@@ -123,7 +128,7 @@ def _learner(recipe: list[Any], format: int) -> Learner:
 
 def _record_recipe(record: Record) -> list[Any]:
     """A user's constructor may give something else by the time of loading, so all its data are kept."""
-    attributes = changes(record)
+    attributes = changed_attributes(record)
     if any(users_records(record)):
         for name, value in state(record).items():
             if is_ours(type(record)) and not any(users_records(value)):
@@ -192,4 +197,7 @@ _BUILDERS: dict[str, Any] = {
     "type": TYPES.__getitem__,
     "path": Path,
     "complex": complex,
+    "deque": deque,
+    "bytes": bytes,
+    "bytearray": bytearray,
 }

@@ -2,8 +2,9 @@
 
 import functools
 import html
+import warnings
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -14,16 +15,19 @@ from hopt_core.experiments import storage
 from hopt_core.experiments.curves import Curve, against_steps, draw, draw_ranked, middles, smoothed
 from hopt_core.experiments.evaluation import Evaluation, evaluate
 from hopt_core.experiments.experiment import Experiment, Unit
-from hopt_core.experiments.monitor import stretch_edges
+from hopt_core.experiments.final_tasks import FinalTask
 from hopt_core.experiments.statistics import estimate
+from hopt_core.experiments.stretches import stretch_edges
 from hopt_core.experiments.tidy import Table, curve_table, write_csv
+from hopt_core.foundation.changes import apply
 from hopt_core.foundation.checks import Count, checked
 from hopt_core.foundation.memory import require_memory
 from hopt_core.foundation.records import Floats, Integers
 from hopt_core.foundation.wording import unknown
 from hopt_core.learners.learner import Learner
 from hopt_core.policies.augmented import AugmentedPolicy
-from hopt_core.tasks.adapter import as_task
+from hopt_core.tasks.adapter import as_task, task_for_run
+from hopt_core.tasks.gymnasium.task import GymnasiumTask
 from hopt_core.tasks.task import Task
 
 CURVES = {
@@ -59,6 +63,15 @@ class Result:
     stretch_steps: Integers | None = None  # [run, stretch, option]: its steps in each stretch of the budget
     stretch_starts: Integers | None = None  # [run, stretch]: the starts of all options in each
     cut_return: Floats | None = None  # [run]: what was earned in the episode that a budget of steps cut
+    stopped_at: Integers | None = None  # [run]: the episodes or steps after which a callback ended it, or −1
+    terminal_episodes: Integers | None = None  # [run]: how many of its episodes reached a terminal state
+    final_tasks: dict[int, FinalTask] = field(default_factory=dict)  # what `final_task` works from
+
+    @property
+    def spent(self) -> Integers:
+        """[run]: the episodes or steps that it played, which is the budget unless a callback ended it."""
+        budget = np.full(len(self.steps), self.experiment.budget)
+        return budget if self.stopped_at is None else np.where(self.stopped_at < 0, budget, self.stopped_at)
 
     @property
     def whole_episodes(self) -> Integers:
@@ -70,7 +83,7 @@ class Result:
         """[run]: the steps of the episode that a budget of steps cut, or 0."""
         if not self.experiment.steps:
             return np.zeros(len(self.steps), np.int64)
-        return self.experiment.steps - np.nansum(self.steps, axis=1).astype(np.int64)
+        return self.spent - np.nansum(self.steps, axis=1).astype(np.int64)
 
     @property
     def diverged(self) -> dict[int, int]:
@@ -106,11 +119,19 @@ class Result:
     def final_task(self, run: int = 0) -> Task:
         """The task as a run left it: in the four rooms, with the goal where it had moved to."""
         run = self._number(run)
-        task = self.experiment.task.for_run(self.experiment.streams(run).task)
-        begun = int(self.whole_episodes[run])
-        if self.cut_steps[run]:
-            begun += 1
-        task.begin_episode(begun - 1)
+        kept = self.final_tasks.get(run)
+        if kept and kept.task:
+            return kept.task.copy()
+        task = task_for_run(self.experiment.task, self.experiment.streams(run).task)
+        if kept is None:  # a built-in task, or one from a file of format 1 or 2
+            for episode in range(self.whole_episodes[run] + bool(self.cut_steps[run])):
+                task.begin_episode(episode)
+            return task
+        if not kept.is_whole and not isinstance(task, GymnasiumTask):  # a simulator is reset anyway
+            warnings.warn(
+                f"run {run} changed its task in more than plain data, and that was not kept", stacklevel=2
+            )
+        apply(task, kept.changes)
         return task
 
     def random_stream(self, run: int = 0) -> np.random.Generator:
@@ -192,7 +213,7 @@ class Result:
     def save(self, path: str | Path) -> None:
         """Write one .npz file, at exactly this path. An older file there stays until the new one is whole."""
         curves = {name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)}
-        notes = {"settings": self.settings, "versions": self.versions}
+        notes = {"settings": self.settings, "versions": self.versions, "final_tasks": self.final_tasks}
         storage.save(Path(path).expanduser(), self.experiment, notes, curves)
 
     @staticmethod
@@ -239,24 +260,27 @@ class Result:
         if against == "episodes":
             each_episode = Curve(np.arange(fewest, dtype=float), values[:, :fewest])
             return smoothed(each_episode, window or 1)
-        total = self.experiment.steps or int(self.steps.sum(axis=1).min())
+        total = int(self.spent.min() if self.experiment.steps else np.nansum(self.steps, axis=1).min())
         require_memory(f"A curve with window={window}", len(values) * total / (window or total))
         return against_steps(values, self.steps, total, window)
 
     def _evaluations(self) -> Curve:
         if self.expected_return is None:
             raise ValueError("there is no expected_return: train with evaluation_episodes")
-        points = np.arange(self.expected_return.shape[1], dtype=float)
-        return Curve(self.experiment.evaluate_every * points, self.expected_return)
+        points = self.spent.min() // self.experiment.evaluate_every + 1
+        x = self.experiment.evaluate_every * np.arange(points, dtype=float)
+        return Curve(x, self.expected_return[:, :points])
 
     def _option_curve(self, name: str) -> Curve:
         if self.stretch_steps is None or self.stretch_starts is None:
             raise ValueError(f"hopt {self.versions['hopt']} kept {name} for the last tenth only; train again")
-        x = middles(stretch_edges(self.experiment.budget))
-        steps = self.stretch_steps.sum(axis=2)
+        edges = stretch_edges(self.experiment.budget)
+        x = middles(edges[edges <= self.spent.min()])
+        by_option = self.stretch_steps[:, : len(x)]
+        steps = by_option.sum(axis=2)
         if name == "option_share":
-            return Curve(x, self.stretch_steps / steps[:, :, None])
-        return Curve(x, steps / np.maximum(self.stretch_starts, 1))
+            return Curve(x, by_option / steps[:, :, None])
+        return Curve(x, steps / np.maximum(self.stretch_starts[:, : len(x)], 1))
 
     def _episode_table(self, runs: slice) -> Table:
         numbers = range(len(self.steps))[runs]
@@ -297,8 +321,11 @@ class Result:
         return f"<p><code>{html.escape(repr(self))}</code></p><table>{head}{body}</table>"
 
     def _last_tenth(self, name: str) -> Floats:
-        values = self.curve(name).values if self.experiment.steps else getattr(self, name)
-        return values[:, values.shape[1] * 9 // 10 :].mean(axis=1)
+        if self.experiment.steps:
+            values = self.curve(name).values
+            return values[:, values.shape[1] * 9 // 10 :].mean(axis=1)
+        rows = zip(getattr(self, name), self.spent)
+        return np.array([values[spent * 9 // 10 : spent].mean() for values, spent in rows])
 
 
 def versions() -> dict[str, str]:

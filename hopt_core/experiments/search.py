@@ -89,7 +89,8 @@ def search(
     if untuned:
         finalists.append({})
     final = scores([learner.replace(**settings) for settings in finalists], final_seeds)
-    winner = int(np.argmax([each.mean() for each in final]))
+    means = [each.mean() for each in final]
+    winner = -1 if untuned and means[-1] == max(means) else int(np.argmax(means))  # a tie beats nothing
     return Tuning(
         learner=learner.replace(**finalists[winner]),
         settings=finalists[winner],

@@ -1,5 +1,6 @@
 """Gathering an experiment's runs into a result, and keeping them in a folder."""
 
+import json
 import math
 import threading
 from pathlib import Path
@@ -7,8 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from hopt_core.experiments.archives import read_arrays, write_arrays
+from hopt_core.experiments.archives import as_text, read_arrays, write_arrays
 from hopt_core.experiments.experiment import Experiment, Rows
+from hopt_core.experiments.final_tasks import FinalTask
+from hopt_core.experiments.recipes import decode, encode
 from hopt_core.experiments.results import Result, versions
 from hopt_core.experiments.summaries import settings_of
 from hopt_core.foundation.fingerprints import SOURCE, fingerprint
@@ -40,6 +43,7 @@ class Shelf:
             self.arrays[name] = np.zeros((runs, *row.shape), row.dtype)
             if row.padding is not None:
                 self.longest[name] = row.shape[0]
+        self.final_tasks: dict[int, FinalTask] = {}  # a built-in task needs none
         self.lock = threading.Lock()
         self.folder = None
         if folder is not None:
@@ -50,34 +54,44 @@ class Shelf:
 
     def add(self, run: int, rows: Rows) -> None:
         """Take in a run that has just finished."""
+        final_task = rows.pop("final_task", None)
         if self.folder:
-            write_arrays(self.folder / f"{run}.npz", rows)
-        self._take(run, rows)
+            arrays = dict(rows)
+            arrays["final_task"] = as_text(encode(final_task and final_task[:2], arrays))
+            write_arrays(self.folder / f"{run}.npz", arrays)
+        self._take(run, rows, final_task)
 
     def result(self) -> Result:
         """All the runs, once none is missing."""
         arrays = dict(self.arrays)
         for name, length in self.longest.items():
             arrays[name] = arrays[name][:, :length]
-        return Result(self.experiment, settings_of(self.experiment, self.runs), versions(), **arrays)
+        if (arrays["stopped_at"] >= 0).any():  # what was never played must not pass for 0 steps
+            arrays["steps"] = np.where(arrays["steps"] > 0, arrays["steps"], np.nan)
+        settings = settings_of(self.experiment, self.runs)
+        return Result(self.experiment, settings, versions(), **arrays, final_tasks=self.final_tasks)
 
     def _take_kept_runs(self, folder: Path) -> None:
         """A run whose file is damaged or incomplete is simply made again."""
         for run in range(self.runs):
             try:
-                rows = read_arrays(folder / f"{run}.npz")
-            except (FileNotFoundError, ValueError):
+                arrays = read_arrays(folder / f"{run}.npz")
+                rows = {name: arrays[name] for name in self.layout}
+                kept = decode(json.loads(arrays["final_task"].tobytes()), arrays)
+            except (FileNotFoundError, KeyError, ValueError):
                 continue
             if self._is_whole(rows):
-                self._take(run, rows)
+                self._take(run, rows, kept and FinalTask(*kept))
 
     def _is_whole(self, rows: Rows) -> bool:
-        if rows.keys() != self.layout.keys() or rows["steps"].shape != rows["returns"].shape:
+        if rows["steps"].shape != rows["returns"].shape:
             return False
         return all(row.fits(rows[name]) for name, row in self.layout.items())
 
-    def _take(self, run: int, rows: Rows) -> None:
+    def _take(self, run: int, rows: Rows, final_task: FinalTask | None) -> None:
         with self.lock:
+            if final_task:
+                self.final_tasks[run] = final_task
             for name, values in rows.items():
                 if name in self.longest:
                     self._make_room(name, len(values))

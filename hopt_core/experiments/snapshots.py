@@ -1,15 +1,15 @@
 """Keep a user's task or part as it was when it ran, whatever happens to its class afterwards."""
 
 import copy
-import inspect
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Any, TypeVar
 
 import numpy as np
 
+from hopt_core.foundation.contents import PROVENANCE
 from hopt_core.foundation.fingerprints import fingerprint
-from hopt_core.foundation.records import Record, class_name, is_ours
+from hopt_core.foundation.records import Record, class_data, class_name, users_records
 
 R = TypeVar("R", bound=Record)
 
@@ -17,43 +17,16 @@ R = TypeVar("R", bound=Record)
 def state(record: Record) -> dict[str, Any]:
     """The record's own attributes, apart from the arguments that built it."""
     attributes: Any = record.__getstate__() or {}
-    return {name: value for name, value in attributes.items() if name != "_call"}
-
-
-def users_records(value: Any) -> Iterator[Record]:
-    """The records of the user's classes that a value is or holds."""
-    if isinstance(value, tuple):
-        for item in value:
-            yield from users_records(item)
-    elif isinstance(value, Record):
-        if not is_ours(type(value)):
-            yield value
-        for name, attribute in state(value).items():
-            if not name.startswith("_"):
-                yield from users_records(attribute)
+    return {name: value for name, value in attributes.items() if name not in PROVENANCE}
 
 
 def pin(record: R) -> R:
     """Give each user's record within this one, in place, its own copy of the data in its class."""
     for each in users_records(record):
-        for name, value in _class_data(type(each)).items():
-            if name not in vars(each):
+        for name, value in class_data(type(each)).items():
+            if name not in vars(each) and name != "compiled" and _is_data(value):
                 vars(each)[name] = copy.deepcopy(value)
     return record
-
-
-def _class_data(cls: type) -> dict[str, Any]:
-    """The plain data that the user wrote in this class or in its bases."""
-    names: set[str] = set()
-    for base in cls.__mro__:
-        if not is_ours(base):
-            names.update(vars(base))
-    data = {}
-    for name in sorted(names):
-        value = inspect.getattr_static(cls, name)
-        if not name.startswith("__") and _is_data(value):
-            data[name] = value
-    return data
 
 
 def code_fingerprints(records: Iterable[Record]) -> dict[str, str]:

@@ -8,10 +8,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from hopt_core.experiments.archives import Arrays, read_arrays, write_arrays
+from hopt_core.experiments.archives import Arrays, as_text, read_arrays, write_arrays
 from hopt_core.experiments.experiment import Experiment
+from hopt_core.experiments.final_tasks import FinalTask
 from hopt_core.experiments.old_learners import without_blank_policy
 from hopt_core.experiments.recipes import FORMAT, decode, encode
 from hopt_core.experiments.snapshots import edited_classes
@@ -38,12 +37,12 @@ def save(path: Path, experiment: Experiment, notes: dict[str, Any], curves: Arra
     description = {
         "format": FORMAT,
         **notes,
+        "final_tasks": encode({run: kept[:2] for run, kept in notes["final_tasks"].items()}, arrays),
         "curves": list(curves),
         "experiment": recipes,
         "recipe_formats": {name: value.format for name, value in missing.items()},
     }
-    text = np.frombuffer(json.dumps(description).encode(), np.uint8)
-    write_arrays(path, {"description": text, **curves, **arrays})
+    write_arrays(path, {"description": as_text(description), **curves, **arrays})
 
 
 def load(path: Path, task: Task | None) -> tuple[Experiment, dict[str, Any], dict[str, Any]]:
@@ -59,6 +58,8 @@ def load(path: Path, task: Task | None) -> tuple[Experiment, dict[str, Any], dic
     with _blaming(path):
         experiment = _experiment(description, arrays, task)
         notes = {name: description[name] for name in ("settings", "versions")}
+        final_tasks = decode(description.get("final_tasks"), arrays) or {}
+        notes["final_tasks"] = {run: FinalTask(*kept) for run, kept in final_tasks.items()}
         curves = {name: arrays[name] for name in description["curves"]}
     for name in edited_classes(experiment.code):
         warnings.warn(

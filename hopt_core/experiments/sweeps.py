@@ -12,10 +12,12 @@ import numpy as np
 from pydantic import BaseModel
 
 from hopt_core.experiments.plans import Steps, plan
-from hopt_core.experiments.rebuilding import changes, rebuild
+from hopt_core.experiments.rebuilding import changed_attributes, rebuild
 from hopt_core.experiments.results import Result
 from hopt_core.experiments.scheduler import Workers, carry_out
+from hopt_core.experiments.training import cautions
 from hopt_core.foundation.checks import CALLER, CONFIG, Count, Index, Runs, Seed, checked, plain_errors
+from hopt_core.foundation.factories import is_made
 from hopt_core.foundation.records import arguments
 from hopt_core.foundation.wording import unknown
 from hopt_core.learners.learner import Learner
@@ -96,8 +98,8 @@ def sweep(
     )
     trials = [Trial(settings, shelf.result(), shelf.reused) for settings, shelf in zip(combinations, shelves)]
     for settings, result, _ in trials:
-        if result.diverged:
-            warnings.warn(f"{settings}: {result.divergence_note()}", RuntimeWarning, stacklevel=CALLER)
+        for note in cautions(result):
+            warnings.warn(f"{settings}: {note}", RuntimeWarning, stacklevel=CALLER)
     return trials
 
 
@@ -170,7 +172,9 @@ def _owner_and_name(written: str, known: dict[str, Collection[str]]) -> tuple[st
 def _rebuilt(task: Task, new_arguments: dict[str, Any]) -> Task:
     if not new_arguments:
         return task
-    changed = changes(task)
+    if is_made(task):
+        raise ValueError("a task that a function makes has no arguments to sweep; use over={'task': [...]}")
+    changed = changed_attributes(task)
     if changed:
         raise ValueError(
             f"building the task again would lose its {', '.join(changed)}; use over={{'task': [...]}}"

@@ -35,9 +35,18 @@ EndlessDiscount = Annotated[float, Field(ge=0, lt=1)]  # for a task that has no 
 
 CONFIG = ConfigDict(arbitrary_types_allowed=True, defer_build=True)
 CALLER = 5  # the `stacklevel` at which a `checked` function's warning points at the line that called it
+ANY_PYTHON = "train(..., compiled=False) runs any Python, slowly."
 SIGNS = {"ge": "≥", "gt": ">", "le": "≤", "lt": "<"}
 P = ParamSpec("P")
 R = TypeVar("R")
+
+
+class CompileError(TypeError):
+    """Code of yours that is to be compiled cannot be, or gives other numbers than it does in Python.
+
+    The message names the method. Tasks are compiled only if they ask to be; parts, features and agents always are,
+    unless you train with `compiled=False`.
+    """
 
 
 def _allowed_range(annotation: Any) -> str:

@@ -11,29 +11,30 @@ import inspect
 import operator
 import os
 import sys
+from contextlib import closing, suppress
 from pathlib import Path
 from types import CodeType, FunctionType, MappingProxyType, MethodType, ModuleType
 from typing import Any
 
 import numpy as np
-from numba.extending import is_jitted
 from scipy import sparse
 
 from hopt_core.foundation.own_code import own_code
+from hopt_core.foundation.randomness import GENERATORS
 from hopt_core.foundation.reading import (
     LIBRARIES,
     closure,
     file_of,
     imported_values,
+    is_jitted,
     is_library,
     is_ours,
     is_users,
     module_of,
     outside_values,
 )
-from hopt_core.foundation.records import Record
 
-BOOKKEEPING = {"_call", "_abc_impl"}
+BOOKKEEPING = {"_call", "_origin", "_abc_impl"}
 IMMUTABLE_TYPE = 1 << 8  # the flag of a class that is written in C
 # What these read is named by text, so it cannot be followed.
 REFLECTION = (eval, exec, globals, __import__, importlib.import_module, os.getenv)
@@ -100,9 +101,52 @@ def _parts(thing: Any) -> Any:
         return (thing.__wrapped__,)
     if is_jitted(thing):
         return (thing.py_func,)
-    if isinstance(thing, Record):
+    if isinstance(thing, GENERATORS):  # each run seeds them anew
+        return (type(thing),)
+    attributes = getattr(thing, "__dict__", {})
+    if "_origin" in attributes:
+        return type(thing), thing._origin.factory, _readable_digests(thing)
+    if "_call" in attributes:  # a record
         return type(thing), _attributes(thing.__getstate__() or {}), _withheld(thing)
+    if is_ezpickle(thing):
+        return _as_pickled(thing), changed_since_built(thing)
     return _as_pickled(thing), _withheld(thing)
+
+
+def is_ezpickle(thing: Any) -> bool:
+    """Whether it is an environment that pickles as its constructor's arguments, as MuJoCo's and Box2D's do."""
+    return "_ezpickle_args" in getattr(thing, "__dict__", ())
+
+
+def changed_since_built(env: Any) -> dict[str, Any]:
+    """The attributes that building it again would lose, as after `env.gravity = -3`.
+
+    A simulator that cannot be read is left to the constructor. So is an object, an integer or a text that the
+    constructor makes differently each time, since that may be a connection.
+    """
+
+    def as_built() -> dict[str, bytes | None]:
+        with closing(type(env)(*env._ezpickle_args, **env._ezpickle_kwargs)) as fresh:
+            return dict.fromkeys(vars(fresh)) | _readable_digests(fresh)
+
+    first = as_built()
+    second = functools.cache(as_built)
+    changed = {}
+    for name, digest in _readable_digests(env).items():
+        value = vars(env)[name]
+        if first.get(name, b"") not in (None, digest):
+            is_data = isinstance(value, np.ndarray | list | tuple | dict | float)
+            if is_data or name not in first or first[name] == second().get(name):
+                changed[name] = value
+    return changed
+
+
+def _readable_digests(thing: Any) -> dict[str, bytes]:
+    digests = {}
+    for name, value in _attributes(vars(thing)):
+        with suppress(ValueError, RecursionError):
+            digests[name] = _digest(value, {id(thing): (thing, b"")})
+    return digests
 
 
 def _code(code: CodeType) -> Any:
@@ -195,6 +239,8 @@ def _attributes(values: Any) -> list[tuple[str, Any]]:
 
 def _is_bookkeeping(name: str, value: Any) -> bool:
     """What Python or `Record` adds. Special methods, such as `__init__`, are not that."""
+    if name.startswith("__annotate"):  # from Python 3.14 on, a function that knows its class's line
+        return True
     if name.startswith("__"):
         return not isinstance(value, FunctionType | staticmethod | classmethod)
     return name in BOOKKEEPING

@@ -12,9 +12,8 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
-from numba.extending import is_jitted
 
-from hopt_core.foundation.reading import codes, is_ours, module_of
+from hopt_core.foundation.reading import codes, is_jitted, is_ours, module_of
 
 CONSTANTS = (type(None), int, float, complex, str, np.generic)
 

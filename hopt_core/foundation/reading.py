@@ -5,7 +5,6 @@ import dis
 import functools
 import importlib
 import importlib.util
-import inspect
 import os
 import sys
 from collections import ChainMap
@@ -16,10 +15,9 @@ from itertools import takewhile
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
-from numba.extending import is_jitted
-
 # These are known by their versions. All other code is read, wherever it is installed.
 LIBRARIES = ("gymnasium", "llvmlite", "matplotlib", "numba", "numpy", "pandas", "pydantic", "scipy")
+PACKAGE_FOLDERS = ("site-packages", "dist-packages")
 STANDARD_FOLDER = os.path.dirname(os.__file__)
 
 
@@ -37,10 +35,7 @@ def module_of(thing: Any) -> str:
 
 def file_of(module: str) -> str:
     """The file of a module that has been imported. A built-in one has none."""
-    try:
-        return inspect.getfile(sys.modules[module])
-    except (KeyError, TypeError):
-        return ""
+    return getattr(sys.modules.get(module), "__dict__", {}).get("__file__") or ""
 
 
 def is_ours(thing: Any) -> bool:
@@ -57,6 +52,15 @@ def is_library(module: str) -> bool:
 
 def is_users(thing: Any) -> bool:
     return not is_ours(thing) and not is_library(module_of(thing))
+
+
+def is_users_own(thing: Any) -> bool:
+    """Whether it is the user's, and not of some package that is installed."""
+    return is_users(thing) and not any(folder in file_of(module_of(thing)) for folder in PACKAGE_FOLDERS)
+
+
+def is_jitted(thing: Any) -> bool:
+    return module_of(type(thing)).startswith("numba") and hasattr(thing, "py_func")
 
 
 def is_namespace(thing: Any) -> bool:
@@ -162,27 +166,3 @@ def _imports(code: CodeType) -> list[tuple[str, tuple[str, ...]]]:
         for level, members, step in zip(steps, steps[1:], steps[2:])
         if step.opname == "IMPORT_NAME"
     ]
-
-
-def helpers(function: FunctionType) -> list[FunctionType]:
-    """The user's functions that this one calls, directly or not."""
-    found: list[FunctionType] = []
-    waiting = [function]
-    while waiting:
-        for value in outside_values(waiting.pop()).values():
-            helper = value.py_func if is_jitted(value) else value
-            if isinstance(helper, FunctionType) and is_users(helper) and helper not in found:
-                found.append(helper)
-                waiting.append(helper)
-    return found
-
-
-def line_of(function: FunctionType, dotted_name: str) -> int | None:
-    """Where the function first reads a name such as "np.random.random"."""
-    names = dotted_name.split(".")
-    steps = instructions(function.__code__)
-    for k, step in enumerate(steps):
-        read = [later.argval for later in steps[k : k + len(names)]]
-        if read == names and step.positions:
-            return step.positions.lineno
-    return None

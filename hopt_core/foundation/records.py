@@ -1,16 +1,16 @@
 """Records: ordinary Python objects whose methods also run compiled."""
 
-import copy
 import ctypes
 import functools
 import inspect
 import io
-from types import ModuleType
+from collections.abc import Iterator
 from typing import Any, ClassVar, Protocol, Self, runtime_checkable
 
 import numpy as np
 import numpy.typing as npt
 
+from hopt_core.foundation.copying import Shared, can_copy, copy_of
 from hopt_core.foundation.reading import is_ours
 
 Floats = npt.NDArray[np.float64]
@@ -27,7 +27,7 @@ class Lock(Protocol):
     def acquire(self) -> Any: ...
 
 
-SHARED = (ModuleType, io.IOBase, CALLBACK, Lock)  # what runs are meant to share
+SHARED = (io.IOBase, CALLBACK, Lock)  # what runs are meant to share
 
 
 class Record:
@@ -58,65 +58,67 @@ class Record:
         return f"{type(self).__name__}({', '.join(short)})"
 
     def copy(self) -> Self:
-        """A record that shares nothing that can change, so that runs are independent."""
-        twin = object.__new__(type(self))
-        vars(twin).update(vars(self))
-        present = fields(self)
-        for name, value in present.items():
-            if isinstance(value, np.random.Generator):
-                raise ValueError(f"{type(self).__name__}.{name}: draw from the `rng` that methods are given")
-        if is_ours(type(self)):
-            for name, value in present.items():
-                copied = _copied(value)
-                if copied is not value:  # an attribute of the class stays there
-                    vars(twin)[name] = copied
+        """A record that behaves as this one does, and shares nothing with it that can change."""
+        return copy_of(self)
+
+    def _attributes_to_copy(self) -> dict[str, Any]:
+        """In our own classes only the instance changes. A user's may keep things in the class too."""
+        cls = type(self)
+        if is_ours(cls):
+            attributes = dict(vars(self))
+            shared = ["_call"]
         else:
-            _copy_everything(self, twin)
-        return twin
+            attributes = _changeable_class_data(cls) | vars(self)
+            shared = ["_call", *(name for name, value in attributes.items() if self._shares(value))]
+        return attributes | {name: Shared(attributes[name]) for name in shared if name in attributes}
+
+    def _shares(self, value: Any) -> bool:
+        """A subclass that has its own `copy` replaces there what cannot be copied."""
+        return isinstance(value, SHARED) or (type(self).copy is not Record.copy and not can_copy(value, self))
 
 
-def _copied(field: Any) -> Any:
-    if isinstance(field, np.ndarray | Record):
-        return field.copy()
-    if type(field) is tuple and not all(isinstance(member, int | float) for member in field):
-        return tuple(map(_copied, field))
-    return field
+FIELDS = (float, Record, np.random.Generator, CALLBACK)
 
 
-def _copy_everything(record: Record, twin: Record) -> None:
-    """In our own classes only fields change. A user's may keep anything anywhere, even in the class."""
-    cls = type(record)
-    attributes: dict[str, Any] = {}
-    for base in reversed(cls.__mro__):
-        if not is_ours(base):
-            attributes |= {name: value for name, value in vars(base).items() if _is_data(name, value)}
-    attributes = {name: getattr(record, name) for name in attributes} | vars(record)
-    attributes.pop("_call", None)
-    copies: dict[int, Any] = {id(record): twin}  # two names for one thing stay so
-    for name, value in attributes.items():
-        try:
-            twin_value = _deep_copy(value, copies)
-        except Exception as error:  # each class refuses in its own way
-            if cls.copy is not Record.copy:
-                continue
-            raise ValueError(
-                f"each run needs its own copy of {cls.__name__}.{name}, but deepcopy failed: {error}. "
-                "Write a method copy(self) that replaces this attribute in the result of super().copy()"
-            ) from error
-        if twin_value is not value:
-            vars(twin)[name] = twin_value
+class Fixed:
+    """An attribute that others are worked out from, so that a new value would not take effect."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.name = name
+
+    def __set__(self, record: Record, value: Any) -> None:
+        present = vars(record).setdefault(self.name, value)
+        if present is not value and not (np.isscalar(value) and np.array_equal(present, value)):
+            kind = type(record).__name__
+            raise AttributeError(
+                f"{kind}.{self.name} cannot be changed; make a new {kind} with the value you want"
+            )
 
 
-def _deep_copy(value: Any, copies: dict[int, Any]) -> Any:
-    if isinstance(value, SHARED):
-        return value
-    if id(value) not in copies:
-        copies[id(value)] = value.copy() if isinstance(value, Record) else copy.deepcopy(value, copies)
-    return copies[id(value)]
+def fixed() -> Any:
+    """In a class body: this attribute is set once."""
+    return Fixed()
+
+
+def class_data(cls: type) -> dict[str, Any]:
+    """What the user wrote in this class or in its bases, apart from methods and properties."""
+    names = {name for base in cls.__mro__ if not is_ours(base) for name in vars(base)}
+    found = {name: inspect.getattr_static(cls, name) for name in sorted(names)}
+    return {name: value for name, value in found.items() if _is_data(name, value)}
+
+
+def _changeable_class_data(cls: type) -> dict[str, Any]:
+    return {name: value for name, value in class_data(cls).items() if not _is_constant(value)}
+
+
+def _is_constant(value: Any) -> bool:
+    if isinstance(value, tuple):
+        return all(map(_is_constant, value))
+    return value is None or isinstance(value, int | float | str | type)
 
 
 def _is_data(name: str, value: Any) -> bool:
-    is_code = inspect.isroutine(value) or inspect.isdatadescriptor(value)  # a method or a property
+    is_code = hasattr(type(value), "__get__")  # a method or a property
     return not is_code and not name.startswith(("__", "_abc_"))
 
 
@@ -146,13 +148,15 @@ _our_public_names = functools.cache(_public_names)  # a user may add to a class 
 
 
 def _is_field(value: object) -> bool:
-    if isinstance(value, np.ndarray | np.generic):
-        return _is_numeric(value.dtype) and not isinstance(value, np.ma.MaskedArray)
+    if type(value) is np.ndarray:
+        return _is_numeric(value.dtype)
+    if isinstance(value, FIELDS):
+        return True
+    if isinstance(value, np.ndarray | np.number | np.bool_):
+        return _is_numeric(value.dtype) and not hasattr(value, "mask")
     if isinstance(value, int):
         return -(2**63) <= value < 2**63
-    if isinstance(value, tuple):
-        return all(map(_is_field, value))
-    return isinstance(value, float | Record | np.random.Generator | CALLBACK)
+    return isinstance(value, tuple) and all(map(_is_field, value))
 
 
 @functools.cache
@@ -173,3 +177,17 @@ def fields(record: Record) -> dict[str, Any]:
         if _is_field(value):
             found[name] = value
     return found
+
+
+def records_in(value: Any) -> Iterator[Record]:
+    """The records that compiled code can reach from a value."""
+    if isinstance(value, Record):
+        yield value
+        value = tuple(member for name, member in vars(value).items() if name[0] != "_")
+    if isinstance(value, tuple):
+        for member in value:
+            yield from records_in(member)
+
+
+def users_records(value: Any) -> list[Record]:
+    return [record for record in records_in(value) if not is_ours(type(record))]

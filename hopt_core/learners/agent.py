@@ -26,22 +26,22 @@ class Agent(Record):
         """Play episode `number` and learn from it."""
         raise NotImplementedError
 
-    def settle(self) -> None:
-        """Bring the policy up to date, since its parameters are about to be read."""
-
     def diverged(self) -> bool:
         return not (
             within(self.critic_weights, VALUE_LIMIT) and within(self.actor_weights, self.weight_limit)
         )
 
     def full(self) -> bool:
-        """Whether the next episode might need more room than the agent has. Then `grow` is called."""
+        """Whether `flush` must come before the next episode."""
         return False
 
-    # The rest runs in Python, between episodes.
+    # The rest runs in Python.
 
-    def grow(self) -> None:
-        """Make room, since a compiled step allocates nothing."""
+    def flush(self) -> None:
+        """Do what compiled code does not: learn from a batch of episodes in NumPy, or make room for more."""
+
+    def settle(self) -> None:
+        """Bring the policy up to date, since its parameters are about to be read."""
 
     def critic_state(self) -> list[Floats]:
         """The arrays that hold what the critic has learned."""

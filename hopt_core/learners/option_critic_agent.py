@@ -140,10 +140,10 @@ class OptionCriticAgent(Agent):
         self.values.critic.begin_episode(number)
         self.action_values.begin_episode(number)
 
+    # The rest runs in Python.
+
     def settle(self) -> None:
         self.values.show()
-
-    # The rest runs in Python.
 
     def __init__(
         self,

@@ -74,8 +74,7 @@ class OptionValues(Record):
 
     def show(self) -> None:
         """Give the policy a copy of the values that it chooses by, so that it can act without its critic."""
-        for k in range(len(self.shown)):
-            self.shown[k] = self.critic.weights[k]
+        self.shown[:] = self.critic.weights[: len(self.shown)]
 
 
 class AsAllowedBy(Initiation):

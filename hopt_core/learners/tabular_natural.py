@@ -142,7 +142,7 @@ class TabularAgent(Agent):
         self.stop_values = np.zeros(2)
         self.no_features = np.zeros(0)
 
-    def grow(self) -> None:
+    def flush(self) -> None:
         self.critic.seen.grow()
 
     def critic_state(self) -> list[Floats]:

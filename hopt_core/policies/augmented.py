@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
@@ -10,11 +10,9 @@ from hopt_core.foundation.checks import Index, checked, finite_array
 from hopt_core.foundation.hints import window
 from hopt_core.foundation.memory import require_memory
 from hopt_core.foundation.records import Floats, Integers, Record, arguments
-from hopt_core.foundation.repeatability import check_repeatable
 from hopt_core.foundation.returned import as_index, require_written
 from hopt_core.policies.features import AugmentedState, Features, check_features
 from hopt_core.policies.parts import (
-    PART_METHODS,
     Categorical,
     Decision,
     Normal,
@@ -143,12 +141,6 @@ class AugmentedPolicy(Record):
         present: dict[str, Any] = arguments(self) | {"parameters": np.concatenate(blocks)}
         return AugmentedPolicy(**present | changes)
 
-    def copy(self) -> Self:
-        """A policy that shares no weights with this one."""
-        twin = super().copy()
-        twin._show_parts_their_weights()
-        return twin
-
     def weights_of(self, kind: str) -> Floats:
         """A view of the blocks of "action", "termination" or "selection"."""
         first = self.parts[kind].first_block
@@ -166,9 +158,7 @@ class AugmentedPolicy(Record):
     def check_fits(self, task: Task) -> None:
         """Refuse a task whose states or actions are not the ones that the policy was made for."""
         self._check_actions(task)
-        check_repeatable(type(self.features), ["encode"])
         for name, part in self.parts.items():
-            check_repeatable(type(part), PART_METHODS)
             part.check_fits(f"the policy's {name}", task.states, self.features.size)
         self.features.check_fits(len(task.low))
 

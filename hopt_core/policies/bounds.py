@@ -1,16 +1,16 @@
 """Defaults that follow a task's bounds or, where it has none, what random play meets."""
 
 import math
-import random
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from hopt_core.foundation.numerics import sigmoid
+from hopt_core.foundation.randomness import seeded
 from hopt_core.foundation.records import Floats
 from hopt_core.policies.features import WIDE
+from hopt_core.tasks.adapter import task_for_run
 from hopt_core.tasks.episode import Episode
 from hopt_core.tasks.task import Task
 
@@ -38,7 +38,7 @@ def centres_and_spreads(task: Task) -> tuple[Floats, Floats]:
     unbounded = np.flatnonzero(_span(task.low, task.high) > WIDE)
     if not len(unbounded):
         return centres, spreads
-    with _global_generators_seeded(), np.errstate(all="ignore"):
+    with np.errstate(all="ignore"):
         openings, later = _random_play(task)
     if not openings:
         return centres, spreads
@@ -91,14 +91,15 @@ def _centre_and_spread(values: Range) -> tuple[float, float]:
 def _random_play(task: Task) -> tuple[list[Floats], Floats]:
     """Many openings show how episodes differ, and a sample of whole episodes shows how far one goes."""
     rng = np.random.default_rng(0)
-    episode = Episode(task.for_run(rng), options=1)
-    openings = [_wander(episode, OPENING_STEPS, rng) for _ in range(OPENINGS)]
+    episode = Episode(task_for_run(task, rng), options=1)
     later: list[Floats] = []
-    while len(later) < STATES:
-        states = _wander(episode, LONGEST, rng)
-        if not states:
-            break
-        later += states
+    with seeded(episode.task, rng):
+        openings = [_wander(episode, OPENING_STEPS, rng) for _ in range(OPENINGS)]
+        while len(later) < STATES:
+            states = _wander(episode, LONGEST, rng)
+            if not states:
+                break
+            later += states
     sample = rng.permutation(np.reshape(later, (-1, len(task.low))))[:STATES]
     return [np.array(opening) for opening in openings if opening], sample
 
@@ -119,17 +120,3 @@ def _wander(episode: Episode, steps: int, rng: np.random.Generator) -> list[Floa
                 action = noise * rng.standard_normal(len(noise))
             state, _, _, over = episode.step(state, False, 0, action, rng)
     return states
-
-
-@contextmanager
-def _global_generators_seeded() -> Iterator[None]:
-    """Some environments draw from `random` or `np.random`. Both are left as they were found."""
-    pythons = random.getstate()
-    numpys = np.random.get_state(legacy=False)  # noqa: NPY002
-    random.seed(0)
-    np.random.seed(0)  # noqa: NPY002
-    try:
-        yield
-    finally:
-        random.setstate(pythons)
-        np.random.set_state(numpys)  # noqa: NPY002

@@ -3,6 +3,7 @@
 import itertools
 import math
 import sys
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,11 +11,13 @@ import numpy as np
 from hopt_core.foundation.checks import Count, Positive, checked
 from hopt_core.foundation.memory import require_memory
 from hopt_core.foundation.numerics import sigmoid, within
-from hopt_core.foundation.records import Floats, Record
+from hopt_core.foundation.records import Floats, Integers, Record
 from hopt_core.foundation.returned import require, users_only
 
 HUGE = sys.float_info.max
 WIDE = 1e6  # bounds further apart than this stand for none
+
+Frequency = tuple[tuple[int, int], ...]  # the non-zero entries of c, as (axis, value)
 
 
 class AugmentedState(NamedTuple):
@@ -120,16 +123,25 @@ class Fourier(Scaled):
         axes = len(self.low)
         mixes = range(min(coupling or axes, axes) + 1)
         self.size = sum(math.comb(axes, mixed) * order**mixed for mixed in mixes)
-        require_memory(f"{self.size:,} Fourier features", 10 * self.size * axes)
-        self.frequencies = np.array(sorted(c for mixed in mixes for c in _frequencies(axes, mixed, order)))
-        self.scales = np.maximum(np.linalg.norm(self.frequencies, axis=1), 1) ** -0.5
+        require_memory(f"{self.size:,} Fourier features of {axes:,} coordinates", 100 * self.size)
+        terms = sorted((c for mixed in mixes for c in _frequencies(axes, mixed, order)), key=_rank)
+        lengths = np.sqrt([sum(multiple**2 for _, multiple in c) for c in terms])
+        self.scales = np.maximum(lengths, 1) ** -0.5
         # Each frequency is an earlier one plus 1 along an axis, so its wave costs one complex product.
-        self.axis = np.argmax(self.frequencies > 0, axis=1).astype(np.uint64)
-        number = {tuple(c): k for k, c in enumerate(self.frequencies)}
-        lowered = self.frequencies - np.eye(axes, dtype=int)[self.axis]
-        self.earlier = np.array([number.get(tuple(c), 0) for c in lowered], dtype=np.uint64)
+        self.axis = np.array([c[0][0] if c else 0 for c in terms], dtype=np.uint64)
+        number = {c: k for k, c in enumerate(terms)}
+        self.earlier = np.array([number[_lowered(c)] for c in terms], dtype=np.uint64)
         self.turns = np.ones(axes, complex)
         self.waves = np.ones(self.size, complex)
+
+    @property
+    def frequencies(self) -> Integers:
+        """c [feature, coordinate]."""
+        frequencies = np.zeros((self.size, len(self.low)), np.int64)
+        for k in range(1, self.size):
+            frequencies[k] = frequencies[self.earlier[k]]
+            frequencies[k, self.axis[k]] += 1
+        return frequencies
 
     def encode(self, state: Any, out: Floats) -> None:
         """out ← f(s), as the real parts of the waves exp(iπ c·u)."""
@@ -145,10 +157,21 @@ class Fourier(Scaled):
             out[k] = wave.real * self.scales[k]
 
 
-def _frequencies(axes: int, mixed: int, order: int) -> list[tuple[int, ...]]:
+def _frequencies(axes: int, mixed: int, order: int) -> Iterator[Frequency]:
     """Every frequency vector with exactly `mixed` non-zero entries."""
-    frequencies: list[tuple[int, ...]] = []
     for chosen in itertools.combinations(range(axes), mixed):
-        choices = [range(1, order + 1) if axis in chosen else [0] for axis in range(axes)]
-        frequencies += itertools.product(*choices)
-    return frequencies
+        for multiples in itertools.product(range(1, order + 1), repeat=mixed):
+            yield tuple(zip(chosen, multiples))
+
+
+def _rank(frequency: Frequency) -> list[tuple[int, int]]:
+    """What sorts frequencies as their whole vectors would be sorted."""
+    return [(-axis, multiple) for axis, multiple in frequency]
+
+
+def _lowered(frequency: Frequency) -> Frequency:
+    """With 1 less in its first non-zero entry."""
+    if not frequency or frequency[0][1] == 1:
+        return frequency[1:]
+    axis, multiple = frequency[0]
+    return ((axis, multiple - 1), *frequency[1:])

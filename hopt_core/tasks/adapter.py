@@ -1,26 +1,64 @@
 """Accept whatever a user may pass as a task, and translate between it and a policy."""
 
+from contextlib import AbstractContextManager, closing, nullcontext
 from typing import Any
 
 import numpy as np
 
-from hopt_core.tasks.gymnasium.task import GymnasiumTask
+from hopt_core.foundation.factories import is_factory, is_made, made_by
+from hopt_core.foundation.randomness import seed_held, seeded
+from hopt_core.foundation.reading import is_ours
+from hopt_core.tasks.gymnasium.task import OLD_API, GymnasiumTask
 from hopt_core.tasks.gymnasium.wrappers import is_environment
 from hopt_core.tasks.task import Task
 from hopt_core.tasks.task_checks import check_task
 
 
 def as_task(task: Any) -> Task:
-    """The task itself, or a Gymnasium environment wrapped as one, once checked."""
+    """The task itself, a Gymnasium environment wrapped as one, or what a function makes; once checked."""
+    if is_factory(task):
+        task = made_by(task)
     if is_environment(task):
-        task = GymnasiumTask(task)
+        with closing(task) if is_made(task) else nullcontext():
+            task = GymnasiumTask(task)
     if not isinstance(task, Task):
-        hint = f"; try gymnasium.make({task!r})" if isinstance(task, str) else ""
         raise ValueError(
-            f"task must be an instance of a Task or a single Gymnasium environment, not {task!r:.200}{hint}"
+            "task must be a Task, a single Gymnasium environment or a function that makes one, "
+            f"not {task!r:.200}{_advice(task)}"
         )
     check_task(task)
     return task
+
+
+def _advice(thing: Any) -> str:
+    if isinstance(thing, str):
+        return f"; try gymnasium.make({thing!r})"
+    if any(base.__module__.partition(".")[0] == "gym" for base in type(thing).__mro__):
+        return f". It is of the old `gym`. {OLD_API}"
+    return ""
+
+
+def is_built_in(task: Task) -> bool:
+    """Whether all its code is ours. Such a task draws from `rng` alone, and only `begin_episode` changes it."""
+    return task.compiled and is_ours(type(task))
+
+
+def chance_of(task: Task, rng: np.random.Generator) -> AbstractContextManager[None]:
+    """Within this, whatever the task draws in a compiled loop comes from seeds that `rng` spawns."""
+    if not type(task).compiled:
+        return seeded(task, rng)
+    if not is_built_in(task):
+        seed_held(task, rng)  # compiled, it can reach no others, so threads need not take turns
+    return nullcontext()
+
+
+def task_for_run(task: Task, rng: np.random.Generator) -> Task:
+    """One run's own task, with what it draws for itself."""
+    if is_built_in(task) or type(task).for_run is Task.for_run:
+        return task.for_run(rng)
+    own = task.copy()
+    with seeded(own, rng):
+        return own.for_run(rng)
 
 
 def state_of(task: Task, observation: Any) -> Any:

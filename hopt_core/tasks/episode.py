@@ -10,6 +10,15 @@ from hopt_core.tasks.task import Task
 
 FIRST_STATE = "reset returned a state outside range(task.states), or not a float for each of task.low"
 NEXT_STATE = "step returned a state outside range(task.states), or not a float for each of task.low"
+OUTCOME = "step must return (state, reward, terminal)"
+REWARD = "step returned a reward that is not a number"
+TERMINAL = "step returned a `terminal` that is not True or False"
+TRUNCATED = "truncated must return True or False"
+
+
+def state_space(task: Task) -> int | Floats:
+    """What `as_point` holds a state to."""
+    return int(task.states) or np.array(task.low, float)
 
 
 class Choices(Record):
@@ -44,7 +53,7 @@ class Episode(Record):
 
     def __init__(self, task: Task, options: int) -> None:
         self.task = task
-        self.space = int(task.states) or np.array(task.low, float)  # what `as_point` holds a state to
+        self.space = state_space(task)
         self.actions: Choices | Bounds
         if task.actions:
             self.actions = Choices(int(task.actions))
@@ -53,8 +62,8 @@ class Episode(Record):
         self.steps = np.zeros(1, np.int64)
         self.limit = np.array([task.horizon], np.int64)  # lowered to end a budget of steps mid-episode
         self.total_reward = np.zeros(1)
-        self.option_steps = np.zeros(options, np.int64)  # these two add up over episodes
-        self.option_starts = np.zeros(options, np.int64)
+        self.tallies = np.zeros((2, options), np.int64)  # these add up over episodes
+        self.option_steps, self.option_starts = self.tallies
 
     def reset(self, rng: np.random.Generator) -> Any:
         """Begin an episode, and give its first state."""
@@ -70,15 +79,15 @@ class Episode(Record):
         task = self.task
         given = as_point(state, self.space, state, task, "step cannot take this state")  # a copy, to change
         outcome = task.step(given, self.actions.admit(action, task), rng)
-        outcome = as_triple(outcome, task, "step must return (state, reward, terminal)")
+        outcome = as_triple(outcome, task, OUTCOME)
         entered = as_point(outcome[0], self.space, state, task, NEXT_STATE)
-        reward = as_number(outcome[1], task, "step returned a reward that is not a number")
-        terminal = as_flag(outcome[2], task, "step returned a `terminal` that is not True or False")
+        reward = as_number(outcome[1], task, REWARD)
+        terminal = as_flag(outcome[2], task, TERMINAL)
         self.steps[0] += 1
         self.total_reward[0] += reward
         self.option_steps[option] += 1
         self.option_starts[option] += started
         cut = self.steps[0] >= self.limit[0]
         if not cut:
-            cut = as_flag(task.truncated(self.steps[0]), task, "truncated must return True or False")
+            cut = as_flag(task.truncated(self.steps[0]), task, TRUNCATED)
         return entered, reward, terminal, terminal or cut

@@ -1,7 +1,7 @@
 """A Markov decision process given by its tables."""
 
 import warnings
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -9,7 +9,7 @@ from scipy import sparse
 from hopt_core.foundation.checks import CALLER, Count, Discount, checked
 from hopt_core.foundation.hints import window
 from hopt_core.foundation.numerics import draw
-from hopt_core.foundation.records import Flags, Floats, Record
+from hopt_core.foundation.records import Flags, Floats, Record, fixed
 from hopt_core.tasks import tables
 from hopt_core.tasks.task import Task
 
@@ -44,6 +44,12 @@ class FiniteMDP(Task):
     - `horizon`: the number of steps after which a sampled episode is cut. Exact answers ignore it.
     """
 
+    compiled = True
+    transitions = fixed()
+    rewards = fixed()
+    start = fixed()
+    terminal = fixed()
+
     @checked
     def __init__(
         self,
@@ -61,6 +67,7 @@ class FiniteMDP(Task):
         self.horizon = horizon
         self.terminal = tables.state_mask("terminal", terminal, self.states)
         self.start = tables.start_distribution(start, self.states)
+        self.start.flags.writeable = False
         self.start_below = np.cumsum(self.start)
         self.transitions = tables.stochastic(rows, self.terminal)
         self.successors = Distributions(self.transitions)
@@ -109,12 +116,6 @@ class FiniteMDP(Task):
         """The task itself."""
         return self
 
-    def snapshot(self) -> Self:
-        """A copy that later changes to this task do not reach."""
-        twin = self.copy()
-        twin.transitions = self.transitions.copy()
-        return twin
-
     def continuing(self) -> sparse.csr_array:
         """P(s′|s, a) for non-terminal s′, in row s · actions + a: the part of P that values flow through."""
         return sparse.csr_array(self.transitions @ sparse.diags_array((~self.terminal).astype(float)))
@@ -134,7 +135,9 @@ class FiniteMDP(Task):
         if sparse.issparse(given):
             entries = self.transitions.tocoo()
             self.payments = given[entries.row, entries.col] * ~self.terminal[entries.row // self.actions]
-            self.rewards = np.bincount(entries.row, entries.data * self.payments).reshape(-1, self.actions)
+            means = np.bincount(entries.row, entries.data * self.payments)
+            self.rewards = means.reshape(-1, self.actions).copy()
+            self.rewards.flags.writeable = False  # these are only the means of what is paid
         elif given.ndim == 1:
             self.rewards = np.repeat(given[:, None], self.actions, axis=1)
             self.terminal_rewards[self.terminal] = given[self.terminal]

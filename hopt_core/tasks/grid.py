@@ -10,7 +10,7 @@ from scipy.sparse.csgraph import connected_components
 
 from hopt_core.foundation.checks import Count, Discount, Fraction, Index, checked
 from hopt_core.foundation.memory import require_memory
-from hopt_core.foundation.records import Integers
+from hopt_core.foundation.records import Integers, fixed
 from hopt_core.tasks.finite import Distributions, FiniteMDP
 from hopt_core.tasks.maps import read_map, read_text
 from hopt_core.tasks.tables import paid_on_entering
@@ -49,7 +49,14 @@ class GridWorld(Task):
     - `legend`: what other symbols stand for, such as `{"w": "#"}`.
     """
 
+    compiled = True
     actions = len(MOVES)
+    layout = fixed()
+    slip = fixed()
+    slip_probability = fixed()
+    legend = fixed()
+    move_goal_at = fixed()
+    transitions = fixed()
 
     @checked
     def __init__(
@@ -63,6 +70,10 @@ class GridWorld(Task):
         legend: Mapping[str, str] | None = None,
     ) -> None:
         require_memory(f"A map of {len(layout):,} characters", 400.0 * len(layout))
+        self.layout = layout
+        self.slip = slip
+        self.slip_probability = slip_probability
+        self.legend = legend
         symbols = read_map(layout, legend or {})
         marks = symbols[symbols != "#"]
         self.symbols = symbols.view(np.uint32)  # code points, since compiled code has no strings
@@ -154,6 +165,8 @@ class FourRooms(GridWorld):
     The goal moves at episode `move_goal_at`, or never if that is None. A move slips with probability ⅓.
     `slip`, `discount` and `horizon` are those of `GridWorld`.
     """
+
+    compiled = True
 
     @checked
     def __init__(

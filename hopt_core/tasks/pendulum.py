@@ -6,7 +6,7 @@ from typing import Any, Literal
 import numpy as np
 
 from hopt_core.foundation.checks import Count, EndlessDiscount, Real, checked
-from hopt_core.foundation.records import Floats
+from hopt_core.foundation.records import Floats, fixed
 from hopt_core.tasks.task import Task
 
 MAX_TORQUE = 7.0
@@ -30,6 +30,8 @@ class Pendulum(Task):
     - `integrator`: LS names none. "semi_implicit" Euler moves θ by the new θ̇, and "explicit" by the old one.
     """
 
+    compiled = True
+    integrator = fixed()
     low = (0.0, -12.0)
     high = (2 * math.pi, 12.0)
     action_low = (-MAX_TORQUE,)
@@ -46,6 +48,7 @@ class Pendulum(Task):
     ) -> None:
         self.discount = discount
         self.horizon = horizon
+        self.integrator = integrator
         self.explicit = integrator == "explicit"
         self.start = (start[0] % (2 * math.pi), start[1])
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from hopt_core.foundation.checks import Count, Discount, checked
+from hopt_core.foundation.records import fixed
 from hopt_core.tasks.maze import read_maze
 from hopt_core.tasks.task import Task
 
@@ -34,6 +35,9 @@ class Pinball(Task):
     - `discount`, `horizon`: γ, and the number of steps after which an episode is cut.
     """
 
+    compiled = True
+    maze = fixed()
+    polygons = fixed()
     low = (0.0, 0.0, -MAX_SPEED, -MAX_SPEED)
     high = (1.0, 1.0, MAX_SPEED, MAX_SPEED)
     actions = len(PUSHES)
@@ -44,6 +48,7 @@ class Pinball(Task):
     ) -> None:
         text, source = _text_of(maze or OUR_MAZE)
         self._call = ((text, discount, horizon), {})  # so that a saved result does not need the file
+        self.maze = text
         self.radius, self.target, self.starts, self.polygons = read_maze(text, source)
         self.discount = discount
         self.horizon = horizon

@@ -16,6 +16,8 @@ class Subgoal(FiniteMDP):
     The task has the grid's states and moves. It pays 1 at the doorway, and ends outside the initiation set.
     """
 
+    compiled = True
+
     def __init__(self, grid: GridWorld, room: Flags, doorway: int) -> None:
         states = np.arange(grid.states)
         self.room = room

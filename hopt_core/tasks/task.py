@@ -1,13 +1,11 @@
 """What a task is."""
 
 import math
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from hopt_core.foundation.records import Record
-
-RUN_METHODS = ("reset", "step", "truncated", "begin_episode", "for_run")
 
 
 class Task(Record):
@@ -21,27 +19,32 @@ class Task(Record):
     - `horizon`: the number of steps after which an episode is cut, by default 1,000.
     - `reward_ceiling`: what each step pays at best, if that is known. A default TD critic expects it of states
       that it has not visited, which draws the learner to them.
-    - `parallel`: whether runs gain from threads. They do not if a step needs the interpreter.
+    - `compiled`: a class that sets this to True is compiled by numba, and runs several times as fast. Otherwise its
+      methods are plain Python. Each class asks for itself: a subclass does not inherit this.
     """
 
     discount: float = 0.99
     horizon: int = 1000
     reward_ceiling: float = math.inf
-    parallel: bool = True
+    compiled: ClassVar[bool] = False
     states: int = 0
     actions: int = 0
     low: Any = ()
     high: Any = ()
     action_low: Any = ()
     action_high: Any = ()
-    _open_methods = (*RUN_METHODS, "published_settings", "mdp")
+    _open_methods = ("reset", "step", "truncated", "begin_episode", "for_run", "published_settings", "mdp")
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        cls.compiled = vars(cls).get("compiled") is True
 
     def reset(self, rng: np.random.Generator) -> Any:
-        """s₀ ~ η: the first state of an episode. All chance must come from `rng`."""
+        """s₀ ~ η: the first state of an episode. `rng` is the run's generator."""
         raise NotImplementedError("a task needs a method reset(rng) that returns the first state")
 
     def step(self, state: Any, action: Any, rng: np.random.Generator) -> tuple[Any, float, bool]:
-        """(s′, r, whether s′ is terminal) after taking the action in the state. All chance must come from `rng`."""
+        """(s′, r, whether s′ is terminal) after taking the action in the state."""
         raise NotImplementedError("a task needs a method step(state, action, rng)")
 
     def truncated(self, steps: int) -> bool:

@@ -7,6 +7,8 @@ import numpy as np
 from gymnasium import spaces
 from gymnasium.envs.registration import EnvSpec
 
+from hopt_core.foundation.randomness import seed_held
+from hopt_core.tasks.adapter import task_for_run
 from hopt_core.tasks.episode import Episode
 from hopt_core.tasks.gymnasium.task import GymnasiumTask
 from hopt_core.tasks.pendulum import Pendulum
@@ -17,7 +19,9 @@ from hopt_core.tasks.task import Task
 class TaskEnv(gymnasium.Env):
     """A seeded reset begins a new run: in the four rooms, the goal goes back to the doorway."""
 
-    def __init__(self, task: Task) -> None:
+    def __init__(self, task: Task, render_mode: None = None) -> None:
+        if render_mode is not None:
+            raise ValueError(f"render_mode={render_mode!r}, but a task has no pictures")
         self.task = task.copy()
         self.episodes = 0
         self.episode: Episode | None = None
@@ -34,7 +38,9 @@ class TaskEnv(gymnasium.Env):
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
         super().reset(seed=seed)
         if seed is not None or self.episode is None:
-            self.episode = Episode(self.task.for_run(self.np_random), 1)
+            task = task_for_run(self.task, self.np_random)
+            seed_held(task, self.np_random)
+            self.episode = Episode(task, 1)
             self.episodes = 0
         self.episode.task.begin_episode(self.episodes)
         self.state = self.episode.reset(self.np_random)

@@ -1,4 +1,4 @@
-"""Gymnasium's spaces as buffers, which compiled code (`get`, `put`) and Python (`give`, `take`) share."""
+"""Translate between the elements of Gymnasium's spaces and our states and actions."""
 
 import math
 from collections.abc import Iterator
@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from hopt_core.foundation.records import Floats, Record
+from hopt_core.foundation.records import Floats
 
 MOST_ELEMENTS = 10**6  # of a product of spaces that is taken as finite
 
 
-class DiscreteBuffer(Record):
-    """One of `count` integers. The environment counts from `start`, and we from 0."""
+class Numbered:
+    """One of `count` integers. The environment counts from the space's `start`, and we from 0."""
 
     low = ()
     high = ()
@@ -20,50 +20,45 @@ class DiscreteBuffer(Record):
     def __init__(self, space: Any) -> None:
         self.count = int(space.n)
         self.start = int(space.start)
-        self.value = np.zeros(1, np.int64)
-
-    def get(self) -> int:
-        return self.value[0]
-
-    def put(self, value: int) -> None:
-        self.value[0] = value
-
-    def give(self) -> Any:
-        return self.element(self.value.item())
-
-    def take(self, element: Any) -> None:
-        self.value[0] = self.number(element)
 
     def element(self, number: int) -> Any:
-        return number + self.start
+        return int(number) + self.start
 
-    def number(self, element: Any) -> int:
-        return int(element) - self.start
+    def point(self, element: Any) -> int:
+        number = int(element) - self.start
+        if not 0 <= number < self.count:
+            raise ValueError(
+                f"the observation {element} is outside range({self.start}, {self.start + self.count})"
+            )
+        return number
 
 
-class ProductBuffer(DiscreteBuffer):
+class NumberedProduct(Numbered):
     """An element of a product of finite spaces, numbered in C order: the last factor changes fastest."""
 
     def __init__(self, space: Any, factors: list[range]) -> None:
-        self._space = space
-        self._factors = factors
+        self.space = space
+        self.factors = factors
         self.count = math.prod(map(len, factors))
-        self.value = np.zeros(1, np.int64)
 
     def element(self, number: int) -> Any:
-        digits = np.unravel_index(number, [len(factor) for factor in self._factors])
-        return _assemble(self._space, (factor[digit] for factor, digit in zip(self._factors, digits)))
+        digits = np.unravel_index(number, [len(factor) for factor in self.factors])
+        return _assemble(self.space, (factor[digit] for factor, digit in zip(self.factors, digits)))
 
-    def number(self, element: Any) -> int:
+    def point(self, element: Any) -> int:
         number = 0
-        for factor, value in zip(self._factors, _integers(self._space, element), strict=True):
+        for axis, (factor, value) in enumerate(
+            zip(self.factors, _integers(self.space, element), strict=True)
+        ):
             if value not in factor:
-                raise ValueError(f"{element!r:.80} is not in {self._space}")
+                raise ValueError(
+                    f"coordinate {axis} of the observation is {value}, which is outside {factor}"
+                )
             number = number * len(factor) + value - factor.start
         return number
 
 
-class BoxBuffer(Record):
+class Flattened:
     """An array of any shape and number type, which we see as a flat vector of floats."""
 
     count = 0
@@ -71,48 +66,39 @@ class BoxBuffer(Record):
     def __init__(self, space: Any) -> None:
         self.low = space.low.astype(float).ravel()
         self.high = space.high.astype(float).ravel()
-        self.values = np.zeros(self.low.size)
-        self.whole = space.dtype.kind != "f"
-        self._shape = space.shape
-        self._dtype = space.dtype
+        self.shape = space.shape
+        self.dtype = space.dtype
 
-    def get(self) -> Floats:
-        """A copy, since learners keep a state while they step to the next."""
-        values = np.empty(len(self.values))
-        for k in range(len(values)):
-            values[k] = self.values[k]
-            if math.isnan(values[k]):
-                raise ValueError("the environment returned an observation that contains NaN")
+    def element(self, values: Floats) -> np.ndarray:
+        """A new array within the bounds, which even a run that is diverging must not leave."""
+        if not math.isfinite(values @ values):
+            values = np.where(np.isfinite(values), values, 0.0)
+        if self.dtype.kind != "f":
+            values = np.rint(values)
+        return np.minimum(np.maximum(values, self.low), self.high).astype(self.dtype).reshape(self.shape)
+
+    def point(self, element: Any) -> Floats:
+        values = np.array(element, float).ravel()
+        if len(values) != len(self.low):
+            raise ValueError(f"the observation has shape {np.shape(element)}, but its space has {self.shape}")
+        if math.isnan(values.dot(values)):
+            raise ValueError(f"coordinate {np.isnan(values).argmax()} of the observation is NaN")
         return values
 
-    def put(self, values: Floats) -> None:
-        """Clip to the bounds. Even a run that is diverging must not leave the space."""
-        for k in range(len(self.values)):
-            value = values[k] if math.isfinite(values[k]) else 0.0
-            if self.whole:
-                value = np.rint(value)
-            self.values[k] = min(max(value, self.low[k]), self.high[k])
 
-    def give(self) -> np.ndarray:
-        return self.values.reshape(self._shape).astype(self._dtype)  # a new array, which a wrapper may keep
-
-    def take(self, values: Any) -> None:
-        self.values[:] = np.asarray(values).reshape(len(self.values))
-
-
-def buffer_for(env: Any, role: str) -> DiscreteBuffer | BoxBuffer:
-    """The buffer for the environment's "observation" or "action" space."""
+def translator(env: Any, role: str) -> Numbered | Flattened:
+    """The translator for the environment's "observation" or "action" space."""
     from gymnasium import spaces
 
     name = f"{role}_space"
     space = env.get_wrapper_attr(name) if env.has_wrapper_attr(name) else None
     if isinstance(space, spaces.Discrete):
-        return DiscreteBuffer(space)
+        return Numbered(space)
     if isinstance(space, spaces.Box):
-        return BoxBuffer(space)
+        return Flattened(space)
     factors = _factors(space)
     if factors and math.prod(map(len, factors)) <= MOST_ELEMENTS:
-        return ProductBuffer(space, factors)
+        return NumberedProduct(space, factors)
     raise ValueError(
         f"the {role} space is {type(space).__name__}, but it must be a Box, Discrete, or a product of Discrete "
         f"with at most {MOST_ELEMENTS:,} elements. {_advice(space, role)}"

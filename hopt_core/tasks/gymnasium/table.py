@@ -10,7 +10,7 @@ from hopt_core.foundation.checks import finite_array
 from hopt_core.foundation.reading import module_of
 from hopt_core.foundation.records import Flags, Floats, Integers
 from hopt_core.tasks.finite import FiniteMDP
-from hopt_core.tasks.gymnasium.spaces import DiscreteBuffer
+from hopt_core.tasks.gymnasium.spaces import Numbered
 from hopt_core.tasks.gymnasium.wrappers import is_switched_on, wrappers_of
 
 HARMLESS_WRAPPERS = {"TimeLimit", "OrderEnforcing", "PassiveEnvChecker", "RecordEpisodeStatistics"}
@@ -32,10 +32,14 @@ class Listing(NamedTuple):
         going_on = ~self.ends
         places = (self.state[going_on], self.entered[going_on])
         links = sparse.csr_matrix((self.chance[going_on], places), shape=self.start.shape * 2)
-        return np.isfinite(dijkstra(links, indices=np.flatnonzero(self.start), min_only=True))
+        reached = np.isfinite(dijkstra(links, indices=np.flatnonzero(self.start), min_only=True))
+        is_idle = self.ends & (self.entered == self.state) & (self.reward == 0)
+        has_more = np.isin(np.arange(len(reached)), self.state[~is_idle])
+        entered_live = np.isin(np.arange(len(reached)), self.entered[going_on & reached[self.state]])
+        return reached & (has_more | entered_live)  # a start that only steps to itself and ends is an end
 
 
-def read_listing(env: Any, states: DiscreteBuffer, actions: DiscreteBuffer) -> Listing:
+def read_listing(env: Any, states: Numbered, actions: Numbered) -> Listing:
     """The outermost `P[s][a]`, a list of (probability, s′, r, terminated), and `initial_state_distrib`."""
     for name in ("P", "initial_state_distrib"):
         if not env.has_wrapper_attr(name):
@@ -51,19 +55,16 @@ def read_listing(env: Any, states: DiscreteBuffer, actions: DiscreteBuffer) -> L
         try:
             for chance, seen, reward, ends in table[observation][move]:
                 if chance:
-                    entered = states.number(seen)
+                    entered = states.point(seen)
                     entries.append((state, action, float(chance), entered, float(reward), bool(ends)))
-        except (LookupError, TypeError, ValueError):
+        except (LookupError, TypeError, ValueError) as error:
             raise ValueError(
-                f"P[{observation}][{move}] is not a list of (probability, s′, r, terminated)"
+                f"P[{observation}][{move}] is not a list of (probability, s′, r, terminated): {error}"
             ) from None
     if not entries:
         raise ValueError("P is empty")
     columns = [np.array(column) for column in zip(*entries)]
-    listing = Listing._make([*columns, start])
-    if not 0 <= listing.entered.min() <= listing.entered.max() < states.count:
-        raise ValueError("P leads to states outside the observation space")
-    return listing
+    return Listing._make([*columns, start])
 
 
 def as_mdp(listing: Listing, actions: int, discount: float, horizon: int) -> FiniteMDP:

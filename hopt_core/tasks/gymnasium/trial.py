@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 import numpy as np
 import scipy  # its submodules load on first use
 
+from hopt_core.foundation.randomness import seeded
 from hopt_core.tasks.gymnasium.table import Listing
 from hopt_core.tasks.task import Task
 
@@ -45,8 +46,9 @@ class Trial:
         budget = min(FEWEST_STEPS + 5 * TRIES * len(pairs), MOST_STEPS)
         rng = np.random.default_rng(0)
         steps = 0
-        while steps < budget and (steps < FEWEST_STEPS or self.settled < len(pairs)):
-            steps += self._episode(rng)
+        with seeded(self.task, rng):
+            while steps < budget and (steps < FEWEST_STEPS or self.settled < len(pairs)):
+                steps += self._episode(rng)
         self._compare_frequencies()
         untried = [pair for pair in pairs if not self.tries[pair]]
         if untried:

@@ -1,9 +1,7 @@
-"""Look through, adjust and copy the layers of a Gymnasium environment."""
+"""Look through and adjust the layers of a Gymnasium environment."""
 
-import copy
 import sys
 from collections.abc import Iterator
-from contextlib import closing, suppress
 from typing import Any
 
 
@@ -22,48 +20,6 @@ def wrappers_of(env: Any) -> Iterator[Any]:
 def is_switched_on(env: Any, flag: str) -> bool:
     """Whether the outermost layer that has this attribute has it set."""
     return env.has_wrapper_attr(flag) and bool(env.get_wrapper_attr(flag))
-
-
-def copy_environment(env: Any) -> Any:
-    """A deep copy, with whatever was changed since the environment was built."""
-    from gymnasium.utils import EzPickle
-
-    try:
-        twin = copy.deepcopy(env)
-        twin.unwrapped.spec = twin.unwrapped.spec or env.unwrapped.spec  # one that is built anew has none
-        if isinstance(env.unwrapped, EzPickle):
-            _repeat_changes(env.unwrapped, twin.unwrapped)
-    except Exception as error:
-        raise ValueError(f"each run needs its own copy of {env}, but deepcopy failed: {error}") from error
-    return twin
-
-
-def _repeat_changes(original: Any, rebuilt: Any) -> None:
-    """An EzPickle environment is copied by building it anew, which alone would lose `env.gravity = -3`.
-
-    What the constructor makes differently each time, such as the number of a connection, is not a change.
-    """
-    before = _pickles(rebuilt)
-    now = _pickles(original)
-    simulators = vars(rebuilt).keys() - before.keys()
-    changed = [name for name in now if name not in simulators and now[name] != before.get(name)]
-    if not changed:
-        return
-    with closing(copy.deepcopy(original)) as another:
-        again = _pickles(another)
-    changes = {name: vars(original)[name] for name in changed if before.get(name) == again.get(name)}
-    vars(rebuilt).update(copy.deepcopy(changes, {id(original): rebuilt}))
-
-
-def _pickles(env: Any) -> dict[str, bytes]:
-    """Each attribute as bytes to compare. A simulator may have none, and is left out."""
-    import cloudpickle
-
-    pickles = {}
-    for name, value in vars(env).items():
-        with suppress(Exception):  # each class refuses in its own way
-            pickles[name] = cloudpickle.dumps(value)
-    return pickles
 
 
 def time_limit(env: Any) -> int | None:

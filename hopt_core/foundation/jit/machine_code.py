@@ -27,6 +27,12 @@ def toolchain() -> tuple[Any, ...]:
     return versions, settings, numba.config.USING_SVML, cpu_target.target_context.codegen().magic_tuple()
 
 
+def connect(result: CompileResult) -> None:
+    """Give inlined functions their Python constants, which `print` needs. Loading does this by itself."""
+    for environment in result._find_referenced_environments():
+        result.library.codegen.set_env(environment.env_name, environment)
+
+
 def dump(result: CompileResult) -> bytes | None:
     """None if the code means something only in this process."""
     if result.library.has_dynamic_globals:  # it holds an address, such as that of a large global array

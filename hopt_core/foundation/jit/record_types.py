@@ -1,18 +1,17 @@
 """Teach numba to take records as they are, so that each formula has one source.
 
-A record reaches compiled code as a pointer to its fields. Its methods are compiled on first use and inlined.
+A record's methods are compiled on first use, and inlined.
 """
 
 import functools
 import inspect
-from collections.abc import Sequence
+from itertools import accumulate
 from types import FunctionType
 from typing import Any
 
-import numpy as np
-from llvmlite import ir
+import numba
 from numba import types
-from numba.core import cgutils
+from numba.core.errors import TypingError
 from numba.core.typing.templates import AbstractTemplate, AttributeTemplate
 from numba.extending import (
     NativeValue,
@@ -21,16 +20,15 @@ from numba.extending import (
     lower_getattr_generic,
     models,
     register_model,
-    typeof_impl,
     unbox,
 )
 
 from hopt_core.foundation.fingerprints import fingerprint
+from hopt_core.foundation.jit.errors import explained
+from hopt_core.foundation.jit.packing import size_of, unpack
+from hopt_core.foundation.jit.translation import inlined
 from hopt_core.foundation.reading import is_ours
-from hopt_core.foundation.records import Record, fields
-from hopt_core.foundation.refusals import explained, missing_attribute
-from hopt_core.foundation.stand_ins import RENAMED
-from hopt_core.foundation.translation import inlined
+from hopt_core.foundation.records import Record, fields, records_in
 
 
 class RecordType(types.Type):
@@ -40,15 +38,16 @@ class RecordType(types.Type):
     The name is a hash of all this, so that machine code from different processes can be loaded side by side.
     """
 
-    def __init__(self, cls: type, layout: dict[str, Any], code: str = "", guarded: bool = False) -> None:
+    def __init__(self, cls: type, layout: dict[str, Any], code: str, guarded: bool) -> None:
         self.cls = cls
         self.fields = layout
         self.guarded = guarded
-        self.contents = types.Tuple(list(layout.values()))
+        *offsets, self.size = accumulate(map(size_of, layout.values()), initial=0)
+        self.offsets = dict(zip(layout, offsets))
         field_types = [(name, full_name(field)) for name, field in layout.items()]
         described = repr([code, guarded, *field_types])
         super().__init__(f"{cls.__name__}#{fingerprint(described)[:24]}")
-        self.identity = (self.name, cls, self.contents)  # a redefined class is a new type
+        self.identity = (self.name, cls, *layout.values())  # a redefined class is a new type
         self.hash = hash(self.identity)
 
     @property
@@ -66,6 +65,17 @@ class RecordType(types.Type):
 register_model(RecordType)(models.OpaqueModel)
 
 
+def type_of(value: Any, guarded: bool) -> Any:
+    """The type, tied to the present code of its classes. A user's record is guarded, with all that it holds."""
+    if isinstance(value, Record):
+        guarded = guarded or not is_ours(type(value))
+        layout = {name: type_of(field, guarded) for name, field in fields(value).items()}
+        return RecordType(type(value), layout, _methods(type(value)), guarded)
+    if isinstance(value, tuple):
+        return types.BaseTuple.from_types([type_of(member, guarded) for member in value], type(value))
+    return numba.typeof(value)
+
+
 def full_name(numba_type: Any) -> str:
     """A type's name, with the field names of a named tuple."""
     if not isinstance(numba_type, types.BaseTuple):
@@ -74,31 +84,9 @@ def full_name(numba_type: Any) -> str:
     return f"{names}({', '.join(map(full_name, numba_type))})"
 
 
-def tuple_like(model: Any, members: Sequence[Any]) -> Any:
-    """The type of a tuple of these members, which is a named tuple if the `model` is."""
-    cls = model.instance_class if isinstance(model, types.BaseNamedTuple) else None
-    return types.BaseTuple.from_types(members, cls)
-
-
-def with_code(numba_type: Any, guarded: bool = False) -> Any:
-    """The type, tied to the present code of its classes. A user's record is guarded, with all that it holds."""
-    if isinstance(numba_type, RecordType):
-        guarded = guarded or not is_ours(numba_type.cls)
-        members = tuple(with_code(field, guarded) for field in numba_type.contents)
-        return _tied(numba_type, members, _methods(numba_type.cls), guarded)
-    if isinstance(numba_type, types.BaseTuple) and len(numba_type):
-        members = tuple(with_code(member, guarded) for member in numba_type)
-        return tuple_like(numba_type, members)
-    return numba_type
-
-
-def is_unchecked(numba_type: Any) -> bool:
+def is_unchecked(value: Any) -> bool:
     """Whether it holds a user's record that can hand our code a number that nothing checks."""
-    if isinstance(numba_type, types.BaseTuple):
-        return any(map(is_unchecked, numba_type))
-    if not isinstance(numba_type, RecordType):
-        return False
-    return _replaces_ours(numba_type.cls) or is_unchecked(numba_type.contents)
+    return any(_replaces_ours(type(record)) for record in records_in(value))
 
 
 def _replaces_ours(cls: Any) -> bool:
@@ -110,11 +98,6 @@ def _replaces_ours(cls: Any) -> bool:
     ours = {name for base in cls.__mro__ if is_ours(base) for name in vars(base) if name[0] != "_"}
     methods = [getattr(cls, name) for name in ours.difference(cls._open_methods, ["copy"])]
     return any(inspect.isfunction(method) and not is_ours(method) for method in methods)
-
-
-@functools.cache
-def _tied(record: RecordType, members: tuple[Any, ...], code: str, guarded: bool) -> RecordType:
-    return RecordType(record.cls, dict(zip(record.fields, members)), code, guarded)
 
 
 def _methods(cls: type) -> str:
@@ -135,61 +118,14 @@ def _methods(cls: type) -> str:
     return fingerprint(found)
 
 
-_record_types: dict[tuple[Any, ...], RecordType] = {}
-
-
-@typeof_impl.register(Record)
-def _type_of(record: Record, context: Any) -> RecordType:
-    values = fields(record)
-    key = (type(record), *values, *(_kind(value, context) for value in values.values()))
-    if key not in _record_types:
-        layout = {name: typeof_impl(value, context) for name, value in values.items()}
-        _record_types.setdefault(key, RecordType(type(record), layout))  # another thread may have been first
-    return _record_types[key]
-
-
-def _kind(value: Any, context: Any) -> Any:
-    """What decides a value's numba type. It is far quicker to find than the type, and every run needs it."""
-    if isinstance(value, np.ndarray):
-        flags = value.flags
-        is_fortran = flags.f_contiguous and not flags.c_contiguous
-        return value.dtype, value.ndim, flags.c_contiguous, is_fortran, flags.writeable, flags.aligned
-    if isinstance(value, int | float):
-        return type(value)
-    return typeof_impl(value, context)
-
-
 @unbox(RecordType)
-def _unbox(record: RecordType, instance: Any, c: Any) -> Any:
-    values = []
-    for name, field in record.fields.items():
-        attribute = c.pyapi.object_getattr_string(instance, name)
-        values.append(c.unbox(field, attribute).value)
-        c.context.nrt.decref(c.builder, field, values[-1])  # the Python object outlives the call
-        c.pyapi.decref(attribute)
-    contents = cgutils.alloca_once_value(c.builder, c.context.make_tuple(c.builder, record.contents, values))
-    return NativeValue(c.builder.bitcast(contents, cgutils.voidptr_t))
+def _unbox(record: RecordType, address: Any, c: Any) -> Any:
+    return NativeValue(c.pyapi.long_as_voidptr(address))
 
 
 @lower_getattr_generic(RecordType)
 def _read_field(context: Any, builder: Any, record: RecordType, pointer: Any, name: str) -> Any:
-    contents = builder.bitcast(pointer, context.get_value_type(record.contents).as_pointer())
-    place = list(record.fields).index(name)
-    value = builder.load(cgutils.gep_inbounds(builder, contents, 0, place))
-    value.set_metadata("invariant.load", builder.module.add_metadata([]))
-    return _uncounted(context, builder, record.fields[name], value)
-
-
-def _uncounted(context: Any, builder: Any, field: Any, value: Any) -> Any:
-    """Drop an array's or a generator's owner: with none, the compiler removes its reference counting."""
-    if isinstance(field, types.Array | types.NumPyRandomGeneratorType):
-        owner = context.data_model_manager[field].get_field_position("meminfo")
-        return builder.insert_value(value, ir.Constant(value.type.elements[owner], None), owner)
-    if isinstance(field, types.BaseTuple):
-        for k, member in enumerate(field):
-            inner = _uncounted(context, builder, member, builder.extract_value(value, k))
-            value = builder.insert_value(value, inner, k)
-    return value
+    return unpack(context, builder, record.fields[name], pointer, record.offsets[name])
 
 
 @infer_getattr
@@ -197,13 +133,14 @@ class _Attributes(AttributeTemplate):
     key = RecordType
 
     def generic_resolve(self, record: RecordType, name: str) -> Any:
-        name = RENAMED.get(name, name)
         if name in record.fields:
             return record.fields[name]
         value = inspect.getattr_static(record.cls, name, None)
         if isinstance(value, FunctionType | staticmethod) and not name.startswith("__"):
             return types.BoundFunction(_method_call(record, name), record)
-        raise missing_attribute(record.cls, name)
+        raise TypingError(
+            f"`{record.cls.__name__}.{name}` is not a method, nor a public number, array or tuple of them."
+        )
 
 
 @functools.cache
