@@ -54,3 +54,9 @@ def open_grid(side):
 
 def per_second(rate):
     return f"{rate / 1e6:.2f} million steps/s" if rate >= 1e6 else f"{round(rate, -2):,.0f} steps/s"
+
+
+def versus(work, ours, theirs, least):
+    ratio = ours / theirs
+    measured = f"{ratio:,.{0 if ratio > 10 else 2}f} times ({per_second(ours)} against {per_second(theirs)})"
+    return work, measured, f"≥ {least:.3g}", ratio >= least

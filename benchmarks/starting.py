@@ -7,18 +7,20 @@ import tempfile
 import time
 from pathlib import Path
 
-import numpy as np
+from benchmarks.measuring import versus
+from benchmarks.release import ROOT, now_and_then
 
-IMPORTS = """
+IMPORTS = f"""
 import time
 from hopt_core import FourRooms, NaturalActorCritic, OptionCritic, Pendulum
 from hopt_core import analyze, blank_options, evaluate, pendulum_options, train
-from benchmarks.own_classes import OwnPendulum
+{(ROOT / "benchmarks" / "own_classes.py").read_text()}
 """
 CALLS = {
     "`train`, four rooms": "train(FourRooms(), OptionCritic(options=4), 10)",
     "`train`, pendulum": "train(Pendulum(), NaturalActorCritic(pendulum_options()), 10)",
     "`train`, a user's task": "train(OwnPendulum(), NaturalActorCritic(pendulum_options()), 10)",
+    "`train`, a user's compiled task": "train(CompiledPendulum(), NaturalActorCritic(pendulum_options()), 10)",
     "`evaluate`": "evaluate(FourRooms(), blank_options(FourRooms(), 4), 10)",
     "`analyze`": "analyze(FourRooms(), blank_options(FourRooms(), 4)).natural_gradient",
 }
@@ -41,20 +43,57 @@ _start_stopwatch()
 """
 
 
-def first_result(call, folder):
-    """Seconds from the end of the imports to the result, in a new process."""
-    code = f"{IMPORTS}\nbegan = time.perf_counter()\n{call}\nprint(time.perf_counter() - began)"
-    environment = os.environ | {"HOPT_CACHE": folder, "TQDM_DISABLE": "1"}
-    return float(subprocess.check_output([sys.executable, "-c", code], env=environment))
+def timed(call, before=""):
+    """A program that prints the seconds from the end of its imports, and of `before`, to the result."""
+    return f"{IMPORTS}\n{before}\nbegan = time.perf_counter()\n{call}\nprint(time.perf_counter() - began)"
 
 
 def first_results():
     for name, call in CALLS.items():
+        now, then = now_and_then(timed(call), cache="off")
+        measured = f"{now / then:.2f} times ({now:.1f} s against {then:.1f} s)"
+        yield f"A first result from an empty cache, beside 0.2.0: {name}", measured, "≤ 0.5", now <= then / 2
         with tempfile.TemporaryDirectory() as folder:
-            cold = first_result(call, folder)
-            warm = np.median([first_result(call, folder) for _ in range(3)])
-        measured = f"{warm:.2f} s ({cold:.1f} s with an empty cache)"
-        yield f"A first result in a new process, after the imports: {name}", measured, "< 0.3 s", warm < 0.3
+            now_and_then(timed(call), folder, rounds=1)
+            now, then = now_and_then(timed(call), folder)
+        yield (
+            f"The same from a full cache: {name}",
+            f"{now:.2f} s (0.2.0: {then:.2f} s)",
+            "< 0.3 s",
+            now < 0.3,
+        )
+
+
+def edits():
+    call = "train(Queue(), OptionCritic(options=2), 10)"
+    edit = "Queue.step = lambda self, waiting, extra, rng: (int(rng.random() * 6), -2.0 * waiting, False)"
+    now, then = now_and_then(timed(call, before=f"{call}\n{edit}"), cache="off")
+    yield "A result after an edit to a task", f"{now:.3f} s (0.2.0: {then:.1f} s)", "< 0.3 s", now < 0.3
+
+
+RATE = """
+def rate():
+    began = time.process_time()
+    steps = train({}, workers=1).steps.sum()
+    return steps / (time.process_time() - began)
+print(sorted(rate() for _ in range(6))[3])
+"""
+
+
+def release_rates():
+    for name, arguments, least in [
+        ("Option-critic on the four rooms", "FourRooms(), OptionCritic(options=4), 2000, 40", 1),
+        ("The pendulum learner", "Pendulum(), NaturalActorCritic(pendulum_options()), 150, 40", 0.9),
+        (
+            "A user's compiled task",
+            "CompiledPendulum(), NaturalActorCritic(pendulum_options()), 150, 40",
+            0.9,
+        ),
+        ("Runs of ten episodes", "FourRooms(), OptionCritic(options=4), 10, 200", 0.9),
+    ]:
+        with tempfile.TemporaryDirectory() as folder:
+            now, then = now_and_then(IMPORTS + RATE.format(arguments), folder, rounds=5)
+        yield versus(f"{name}, beside 0.2.0", now, then, least)
 
 
 def reproduce(folder):
@@ -81,4 +120,4 @@ def second_figures():
     yield "Compiling and loading, in a second `make figures`", measured, "< 5%", share < 0.05
 
 
-TARGETS = [first_results, second_figures]
+TARGETS = [first_results, edits, release_rates, second_figures]

@@ -13,8 +13,8 @@ from numba.core.event import install_recorder
 from threadpoolctl import threadpool_limits
 
 from benchmarks.fused import fused_steps
-from benchmarks.measuring import fresh_process, open_grid, per_second, rates, seconds, training
-from benchmarks.own_classes import OwnPendulum, OwnSigmoid
+from benchmarks.measuring import fresh_process, open_grid, rates, seconds, training, versus
+from benchmarks.own_classes import CompiledPendulum, CompiledQueue, OwnSigmoid, Queue, Stock
 from benchmarks.rival import rival_work
 from hopt_core import (
     FourRooms,
@@ -35,12 +35,6 @@ from hopt_core.learners.batch_actor import solve_blocks
 
 ROOMS, OPTION_CRITIC = FourRooms(), OptionCritic(options=4)
 LEVY_SHIMKIN = NaturalActorCritic(pendulum_options())
-
-
-def versus(work, ours, theirs, least):
-    ratio = ours / theirs
-    measured = f"{ratio:,.{0 if ratio > 10 else 2}f} times ({per_second(ours)} against {per_second(theirs)})"
-    return work, measured, f"≥ {least:.3g}", ratio >= least
 
 
 def fused():
@@ -156,29 +150,56 @@ def many_runs():
     yield "10,000 four-rooms runs of 2,000 episodes", f"{memory:.2f} GB", "< 1 GB", memory < 1
 
 
-def random_steps(env, steps=20_000):
+def stepped_alone(task, actions):
+    rng = np.random.default_rng(0)
+    steps = 0
+    for action in actions:
+        if steps == 0:
+            state = task.reset(rng)
+        state, _, terminal = task.step(state, action, rng)
+        steps = 0 if terminal else (steps + 1) % task.horizon
+    return len(actions)
+
+
+def environment_alone(env, actions):
     env.reset(seed=0)
-    for _ in range(steps):
-        if any(env.step(env.action_space.sample())[2:4]):
+    for action in actions:
+        if any(env.step(action)[2:4]):
             env.reset()
-    return steps
+    return len(actions)
 
 
-def environments():
-    for name, episodes in [("FrozenLake-v1", 2000), ("CartPole-v1", 200)]:
-        env = gymnasium.make(name)
-        ours, random = rates(training(env, OptionCritic(options=2), episodes), partial(random_steps, env))
-        yield (
-            f"Time on {name}, beside random actions",
-            f"{random / ours:.2f} times",
-            "≤ 4",
-            random / ours <= 4,
-        )
+def python_tasks():
+    """Alone, a task takes actions that were drawn beforehand."""
+    steps = 100_000
+    rng = np.random.default_rng(0)
+    for name, task, alone, actions in [
+        ("a queue", Queue(), stepped_alone, rng.integers(2, size=steps).tolist()),
+        ("a stock with lists", Stock(), stepped_alone, list(rng.random((steps, 1)))),
+        (
+            "FrozenLake-v1",
+            gymnasium.make("FrozenLake-v1"),
+            environment_alone,
+            rng.integers(4, size=steps).tolist(),
+        ),
+        (
+            "CartPole-v1",
+            gymnasium.make("CartPole-v1"),
+            environment_alone,
+            rng.integers(2, size=steps).tolist(),
+        ),
+    ]:
+        learning = partial(train, task, OptionCritic(options=2), steps=steps)
+        ours, theirs = rates(lambda work=learning: work().spent, partial(alone, task, actions))
+        measured = f"{theirs / ours:.2f} times ({1e6 / ours:.1f} µs a step against {1e6 / theirs:.1f})"
+        yield f"Training on {name}, beside stepping it alone", measured, "≤ 2", theirs / ours <= 2
 
 
 def own_classes():
-    both = (training(task, LEVY_SHIMKIN, 150, 40) for task in (OwnPendulum(), Pendulum()))
-    yield versus("A user's task, beside the built-in one", *rates(*both), 0.9)
+    both = (training(task, LEVY_SHIMKIN, 150, 40) for task in (CompiledPendulum(), Pendulum()))
+    yield versus("A user's compiled task, beside the built-in one", *rates(*both), 0.9)
+    both = (training(task, OptionCritic(options=2), 2000) for task in (CompiledQueue(), Queue()))
+    yield versus("The queue compiled, beside itself in Python", *rates(*both), 2)
     policy = blank_options(ROOMS, 4, temperature=0.001)
     policies = policy.replace(termination=OwnSigmoid(np.zeros((4, ROOMS.states)))), policy
     both = (training(ROOMS, OptionCritic(policy), 2000, 20) for policy in policies)
@@ -213,7 +234,7 @@ ALL = [
     exact,
     scaling,
     many_runs,
-    environments,
+    python_tasks,
     own_classes,
     starting,
 ]

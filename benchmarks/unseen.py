@@ -10,6 +10,8 @@ EXACT, NORMAL, EXPONENTIAL, LOGNORMAL, PARETO, LOTTERY = range(6)
 class Noisy(Task):
     """Tables whose rewards come with noise that leaves their means alone, so the tables still give the optimum."""
 
+    compiled = True
+
     def __init__(self, tables, noise):
         self.tables = tables
         self.noise = noise

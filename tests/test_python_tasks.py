@@ -148,6 +148,18 @@ def test_a_faulty_state_names_the_method(later):
         evaluate(task, blank_options(task, 1), 1)
 
 
+@pytest.mark.parametrize("compiled", [False, True])
+def test_a_task_may_keep_its_actions(compiled):
+    class Keeping(Pendulum):
+        def step(self, state, action, rng):
+            self.kept.append(action)
+            return state, len({each[0] for each in self.kept}), False
+
+    task = Keeping(horizon=3)
+    task.kept = []
+    assert train(task, LEARNER, 1, compiled=compiled).returns == 1 + 2 + 3
+
+
 def test_a_long_run_says_once_that_the_task_could_be_compiled(monkeypatch, caplog):
     monkeypatch.setattr(scheduler, "_advised", set())
     with caplog.at_level(logging.WARNING, "hopt"):

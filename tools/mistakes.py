@@ -73,8 +73,8 @@ MUTANTS = [
     Mutant(
         name="the wrong option's block",
         file="hopt_core/policies/augmented.py",
-        right="block = part.first_block + owner",
-        wrong="block = part.first_block + (owner + 1) % len(part.outputs)",
+        right="part.first_block + owner)",
+        wrong="part.first_block + (owner + 1) % len(part.outputs))",
         tests=["test_analysis.py::test_eq_19_each_block_moves_its_own_decision_alone"],
         notebook="01_augmented_model",
     ),

@@ -12,6 +12,7 @@ from hopt_core.foundation.compiled import kernel
 from hopt_core.foundation.records import Floats
 from hopt_core.learners.learner import Learner
 from hopt_core.policies.augmented import AugmentedPolicy
+from hopt_core.tasks.adapter import task_for_run
 from hopt_core.tasks.task import Task
 
 Unit = Literal["episodes", "steps"]
@@ -39,7 +40,6 @@ class Row(NamedTuple):
 class Streams(NamedTuple):
     """A run's independent sources of random numbers."""
 
-    task: np.random.Generator
     learning: np.random.Generator
     evaluation: np.random.Generator
 
@@ -111,10 +111,13 @@ class Experiment:
         repeats = self.earlier_seeds.count(self.seed)
         anew = (repeats,) if repeats else ()
         return Streams(
-            task=self._generator(run, 0),
             learning=self._generator(run, 1, *anew),
             evaluation=self._generator(run, 2, *anew),
         )
+
+    def task_for(self, run: int) -> Task:
+        """A fresh copy of the task that a run begins with."""
+        return task_for_run(self.task, self._generator(run, 0))
 
     def starting_policy(self, run: int) -> AugmentedPolicy:
         """A fresh copy of the policy that a run begins with."""

@@ -2,7 +2,6 @@
 
 import functools
 import html
-import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from importlib import metadata
@@ -15,19 +14,17 @@ from hopt_core.experiments import storage
 from hopt_core.experiments.curves import Curve, against_steps, draw, draw_ranked, middles, smoothed
 from hopt_core.experiments.evaluation import Evaluation, evaluate
 from hopt_core.experiments.experiment import Experiment, Unit
-from hopt_core.experiments.final_tasks import FinalTask
 from hopt_core.experiments.statistics import estimate
 from hopt_core.experiments.stretches import stretch_edges
+from hopt_core.experiments.task_states import TaskState
 from hopt_core.experiments.tidy import Table, curve_table, write_csv
-from hopt_core.foundation.changes import apply
 from hopt_core.foundation.checks import Count, checked
 from hopt_core.foundation.memory import require_memory
 from hopt_core.foundation.records import Floats, Integers
 from hopt_core.foundation.wording import unknown
 from hopt_core.learners.learner import Learner
 from hopt_core.policies.augmented import AugmentedPolicy
-from hopt_core.tasks.adapter import as_task, task_for_run
-from hopt_core.tasks.gymnasium.task import GymnasiumTask
+from hopt_core.tasks.adapter import as_task
 from hopt_core.tasks.task import Task
 
 CURVES = {
@@ -65,7 +62,7 @@ class Result:
     cut_return: Floats | None = None  # [run]: what was earned in the episode that a budget of steps cut
     stopped_at: Integers | None = None  # [run]: the episodes or steps after which a callback ended it, or −1
     terminal_episodes: Integers | None = None  # [run]: how many of its episodes reached a terminal state
-    final_tasks: dict[int, FinalTask] = field(default_factory=dict)  # what `final_task` works from
+    final_tasks: dict[int, TaskState] = field(default_factory=dict)  # what `final_task` works from
 
     @property
     def spent(self) -> Integers:
@@ -120,19 +117,14 @@ class Result:
         """The task as a run left it: in the four rooms, with the goal where it had moved to."""
         run = self._number(run)
         kept = self.final_tasks.get(run)
-        if kept and kept.task:
+        if kept and kept.task is not None:
             return kept.task.copy()
-        task = task_for_run(self.experiment.task, self.experiment.streams(run).task)
-        if kept is None:  # a built-in task, or one from a file of format 1 or 2
+        task = self.experiment.task_for(run)
+        if kept is None:  # a task that only `begin_episode` changes, or one from a file of format 1 or 2
             for episode in range(self.whole_episodes[run] + bool(self.cut_steps[run])):
                 task.begin_episode(episode)
             return task
-        if not kept.is_whole and not isinstance(task, GymnasiumTask):  # a simulator is reset anyway
-            warnings.warn(
-                f"run {run} changed its task in more than plain data, and that was not kept", stacklevel=2
-            )
-        apply(task, kept.changes)
-        return task
+        return kept.apply_to(task)
 
     def random_stream(self, run: int = 0) -> np.random.Generator:
         """The generator that a run learned with, as it was at first: to give a loop of your own the same experience."""

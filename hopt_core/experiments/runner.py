@@ -8,8 +8,9 @@ import operator
 import time
 import weakref
 from collections.abc import Callable
-from contextlib import AbstractContextManager, suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,9 +18,8 @@ import numpy as np
 from hopt_core.experiments.control import NEVER, Control, TimedEpisode
 from hopt_core.experiments.evaluation import Evaluator
 from hopt_core.experiments.experiment import Experiment, Rows
-from hopt_core.experiments.final_tasks import final_task_of
 from hopt_core.experiments.stretches import Log, Stretch, play_stretch, stretch_edges
-from hopt_core.foundation.changes import apply, changes, plain_part, snapshot
+from hopt_core.experiments.task_states import Tracker, may_change
 from hopt_core.foundation.compiled import bind
 from hopt_core.foundation.randomness import seeded
 from hopt_core.foundation.records import records_in, users_records
@@ -28,10 +28,9 @@ from hopt_core.policies.augmented import AugmentedPolicy
 from hopt_core.policies.playing import play
 from hopt_core.policies.scores import Sampler
 from hopt_core.policies.trial import arrays_in, once, require_agreement, try_on_task
-from hopt_core.tasks.adapter import chance_of, is_built_in, task_for_run
+from hopt_core.tasks.adapter import chance_of
 from hopt_core.tasks.episode import Episode
 from hopt_core.tasks.python_task import for_compiled_code
-from hopt_core.tasks.task import Task
 
 Watcher = Callable[[Stretch], Any]
 TRIAL_STEPS = (8, 100)  # on which a user's agent is tried; the second is left out if the first was slow
@@ -49,12 +48,14 @@ class Run:
     ) -> None:
         self.began = time.thread_time()
         self.experiment = experiment
+        self.budget = experiment.budget
         self.number = number
         self.control = control
         self.callback = callback
         self.streams = experiment.streams(number)
-        self.task = task_for_run(experiment.task, self.streams.task)
-        self.first_state = None if is_built_in(self.task) else snapshot(self.task)
+        self.task = experiment.task_for(number)
+        self.fresh_task = partial(experiment.task_for, number)
+        self.tracker = Tracker(self.task, self.fresh_task) if may_change(self.task) else None
         self.policy = experiment.starting_policy(number)
         self.log = Log(experiment.episodes, experiment.steps, self.policy.options, self.streams.learning)
         self.edges = stretch_edges(experiment.budget).tolist()
@@ -74,10 +75,12 @@ class Run:
         return self.results()
 
     def chance(
-        self, task: Task, policy: AugmentedPolicy, rng: np.random.Generator
+        self, task: Any, policy: AugmentedPolicy, rng: np.random.Generator
     ) -> AbstractContextManager[None]:
-        """Within this, the task and the policy draw from this run's seeds alone."""
-        return chance_of(task, rng) if self.experiment.compiled else seeded((task, policy), rng)
+        """Within this, the policy and the task, if one is given, draw from this run's seeds alone."""
+        if not self.experiment.compiled:
+            return seeded((task, policy), rng)
+        return chance_of(task, rng) if task is not None else nullcontext()
 
     def set_up(self) -> None:
         experiment = self.experiment
@@ -103,13 +106,13 @@ class Run:
         self.look(int(log.spent[0]))
         stretch = self.bound_stretch()
         while stretch():
-            spent = int(log.spent[0])
+            spent = log.spent.item()
             if self.agent.full():
                 if self.flush():
                     stretch = self.bound_stretch()
-            elif spent == log.due[0]:
+            elif spent == log.due.item():
                 self.look(spent)
-                if spent == self.experiment.budget:
+                if spent == self.budget:
                     return True
             else:
                 log.grow()
@@ -130,10 +133,9 @@ class Run:
 
     def look(self, time: int) -> None:
         """Do what is due at this time, and say when the next thing is. A budget of steps calls this mid-episode."""
-        self.control.raise_if_cancelled()
         experiment = self.experiment
-        edge = bisect.bisect_left(self.edges, time)
-        due = self.edges[min(bisect.bisect_right(self.edges, time), len(self.edges) - 1)]
+        later = bisect.bisect_right(self.edges, time)
+        due = self.edges[later] if time < self.budget else time
         for name, every in self.intervals.items():
             due = min(due, (time // every + 1) * every)
             if time % every == 0:
@@ -142,42 +144,34 @@ class Run:
                 self.rows[name][time // every] = (
                     self.evaluate(time) if is_evaluation else self.agent.policy.parameters
                 )
+        edge = later - 1
         if self.edges[edge] == time:
             self.tallies[edge] = self.episode.tallies
             if time > self.told[0]:
                 self.tell(time, edge)
         self.log.due[0] = due
         self.episode.alarm[0] = due if experiment.steps else NEVER
-        self.control.raise_if_cancelled()  # a cancellation that has just come rang the alarm in vain
+        self.control.raise_if_cancelled()  # last, or setting the alarm could undo a cancellation
 
     def evaluate(self, time: int) -> float:
         """The mean discounted return on some fresh episodes."""
-        shares_task = is_built_in(self.task)  # playing it changes nothing
-        task = self.task if shares_task else self.present_task()
-        if time == 0:
-            task.begin_episode(0)
-        if time == 0 or not shares_task:
-            _, self.play_evaluation = self.evaluator.bound_to(task)
-        with self.chance(task, self.evaluator.policy, self.streams.evaluation):
+        if self.tracker or time == 0:
+            self.evaluated = self.tracker.present_task() if self.tracker else self.fresh_task()
+            _, self.play_evaluation = self.evaluator.bound_to(self.evaluated)
+        drawing = self.evaluated if self.tracker else None  # the others draw from `rng`, or their own seed
+        with self.chance(drawing, self.evaluator.policy, self.streams.evaluation):
+            if time == 0 or not self.tracker:
+                self.evaluated.begin_episode(max(int(self.log.begun[0]) - 1, 0))
             self.play_evaluation()
         returns = self.evaluator.outcomes[2].tolist()
         return sum(returns) / len(returns)
 
-    def present_task(self) -> Task:
-        """A copy of the task as the run has it. One that has opened something, such as a window, is made anew."""
-        with suppress(ValueError):
-            return self.task.copy()
-        assert self.first_state is not None
-        task = task_for_run(self.experiment.task, self.experiment.streams(self.number).task)
-        apply(task, plain_part(changes(self.task, self.first_state)))
-        return task
-
     def tell(self, time: int, edge: int) -> None:
         """Report the stretch that ends at this edge."""
         earlier, first = self.told
-        last = int(self.log.episodes[0])
+        last = self.log.episodes.item()
         self.told = (time, last)
-        self.control.advance((time - earlier) / self.experiment.budget)
+        self.control.advance((time - earlier) / self.budget)
         if self.callback is None:
             return
         self.agent.settle()
@@ -192,12 +186,13 @@ class Run:
             option_starts=option_starts,
             expected_return=None if curve is None else float(curve[time // self.experiment.evaluate_every]),
             policy=self.agent.policy.copy(),
-            task=self.present_task(),
+            _copy_task=[self.tracker.separate_task if self.tracker else self.task.copy],
         )
         rng = np.random.default_rng([self.experiment.seed, self.number, time])
-        with seeded(stretch.task, rng):  # one call at a time, whose draws leave the run alone
+        with seeded(None, rng):  # one call at a time, whose draws leave the run alone
             answer = self.callback(stretch)
-        if isinstance(answer, bool | np.bool_) and answer and time < self.experiment.budget:
+        stretch._copy_task.clear()
+        if isinstance(answer, bool | np.bool_) and answer and time < self.budget:
             self.rows["stopped_at"] = np.int64(time)
             raise Stopped
 
@@ -229,8 +224,8 @@ class Run:
         rows["final_parameters"] = self.agent.policy.parameters
         has_diverged = isinstance(self.agent, Idle)
         rows["final_critic"] = np.zeros(self.experiment.critic_size) if has_diverged else self.agent.memory()
-        if self.first_state is not None:
-            rows["final_task"] = final_task_of(self.task, self.first_state)
+        if self.tracker:
+            rows["final_task"] = self.tracker.final_state()
         rows["cpu_seconds"] = np.float64(time.thread_time() - self.began)
         return rows
 

@@ -10,10 +10,10 @@ import numpy as np
 
 from hopt_core.experiments.archives import as_text, read_arrays, write_arrays
 from hopt_core.experiments.experiment import Experiment, Rows
-from hopt_core.experiments.final_tasks import FinalTask
 from hopt_core.experiments.recipes import decode, encode
 from hopt_core.experiments.results import Result, versions
 from hopt_core.experiments.summaries import settings_of
+from hopt_core.experiments.task_states import TaskState
 from hopt_core.foundation.fingerprints import SOURCE, fingerprint
 from hopt_core.foundation.memory import require_memory
 
@@ -43,7 +43,7 @@ class Shelf:
             self.arrays[name] = np.zeros((runs, *row.shape), row.dtype)
             if row.padding is not None:
                 self.longest[name] = row.shape[0]
-        self.final_tasks: dict[int, FinalTask] = {}  # a built-in task needs none
+        self.final_tasks: dict[int, TaskState] = {}  # for tasks that may change
         self.lock = threading.Lock()
         self.folder = None
         if folder is not None:
@@ -81,14 +81,14 @@ class Shelf:
             except (FileNotFoundError, KeyError, ValueError):
                 continue
             if self._is_whole(rows):
-                self._take(run, rows, kept and FinalTask(*kept))
+                self._take(run, rows, kept and TaskState(*kept))
 
     def _is_whole(self, rows: Rows) -> bool:
         if rows["steps"].shape != rows["returns"].shape:
             return False
         return all(row.fits(rows[name]) for name, row in self.layout.items())
 
-    def _take(self, run: int, rows: Rows, final_task: FinalTask | None) -> None:
+    def _take(self, run: int, rows: Rows, final_task: TaskState | None) -> None:
         with self.lock:
             if final_task:
                 self.final_tasks[run] = final_task

@@ -10,10 +10,10 @@ from typing import Any
 
 from hopt_core.experiments.archives import Arrays, as_text, read_arrays, write_arrays
 from hopt_core.experiments.experiment import Experiment
-from hopt_core.experiments.final_tasks import FinalTask
 from hopt_core.experiments.old_learners import without_blank_policy
 from hopt_core.experiments.recipes import FORMAT, decode, encode
 from hopt_core.experiments.snapshots import edited_classes
+from hopt_core.experiments.task_states import TaskState
 from hopt_core.experiments.unavailable import Unavailable, remedy
 from hopt_core.tasks.task import Task
 
@@ -59,7 +59,7 @@ def load(path: Path, task: Task | None) -> tuple[Experiment, dict[str, Any], dic
         experiment = _experiment(description, arrays, task)
         notes = {name: description[name] for name in ("settings", "versions")}
         final_tasks = decode(description.get("final_tasks"), arrays) or {}
-        notes["final_tasks"] = {run: FinalTask(*kept) for run, kept in final_tasks.items()}
+        notes["final_tasks"] = {run: TaskState(*kept) for run, kept in final_tasks.items()}
         curves = {name: arrays[name] for name in description["curves"]}
     for name in edited_classes(experiment.code):
         warnings.warn(

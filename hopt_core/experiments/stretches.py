@@ -4,7 +4,9 @@ Time is counted in the budget's unit: episodes, or steps.
 """
 
 import math
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -37,7 +39,14 @@ class Stretch:
     option_starts: Integers  # [option]: how often it started
     expected_return: float | None  # the latest evaluation, if there are any
     policy: AugmentedPolicy  # a copy, as it is now
-    task: Task  # likewise
+    _copy_task: list[Callable[[], Task]] = field(repr=False)  # emptied once the run goes on
+
+    @cached_property
+    def task(self) -> Task:
+        """A copy of the task as the run has it. It is made on first use, which must be within the callback."""
+        if not self._copy_task:
+            raise ValueError("the run has gone on; read `stretch.task` within the callback")
+        return self._copy_task[0]()
 
 
 class Log(Record):

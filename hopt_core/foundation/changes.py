@@ -21,7 +21,6 @@ from hopt_core.foundation.reading import is_library, module_of
 Path = tuple[Any, ...]  # attribute names, keys and indices, from the outside in
 Snapshot = dict[Path, tuple[Any, Any]]  # each value, and a summary of it as it was
 Change = tuple[Path, Any, bool]  # where; the value now; whether it is the same object, written into
-ABSENT = object()
 STATELESS = (*GENERATORS, ModuleType, io.IOBase, logging.Logger)  # each copy seeds its generators anew
 
 
@@ -41,7 +40,7 @@ def changes(thing: Any, before: Snapshot) -> list[Change]:
     """The outermost values that differ."""
     found: dict[Path, Change] = {}
     for path, value, summary in _walk(thing, (), set()):
-        old, old_summary = before.get(path, (ABSENT, None))
+        old, old_summary = before.get(path, (None, None))
         if path and summary != old_summary and not any(path[:k] in found for k in range(len(path))):
             found[path] = (path, value, value is old)
     return list(found.values())
@@ -61,7 +60,7 @@ def apply(thing: Any, changed: list[Change]) -> None:
     """Make these changes. What was written into is written into again, since something may be a view of it."""
     for (*way, key), value, in_place in copy.deepcopy(changed):
         owner = member_at(thing, tuple(way))
-        if in_place:
+        if in_place and _can_take(_members(owner).get(key), value):
             _overwrite(_members(owner)[key], value)
         elif isinstance(owner, list | dict | deque):
             owner[key] = value
@@ -75,6 +74,12 @@ def member_at(thing: Any, path: Path) -> Any:
     for key in path:
         thing = _members(thing)[key]
     return thing
+
+
+def _can_take(target: Any, value: Any) -> bool:
+    if isinstance(target, np.ndarray):
+        return target.shape == np.shape(value)
+    return type(target) is type(value) and hasattr(target, "clear")
 
 
 def _overwrite(target: Any, value: Any) -> None:

@@ -13,7 +13,7 @@ import numpy as np
 from hopt_core.foundation.reading import closure, imported_values, is_users_own, outside_values
 
 ENDS = (type, ModuleType, CodeType, FrameType, io.IOBase, logging.Logger)  # these lead to everything else
-PROVENANCE = ("_call", "_origin")  # attributes that say how an object was made, and are no part of it
+PROVENANCE = ("_call", "_origin", "_cached_spec")  # attributes that only say how an object was made
 SCALARS = {type(None), bool, int, float, str, np.float64, np.int64}
 CONTAINERS = {list, tuple, dict}
 

@@ -19,6 +19,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from hopt_core.foundation.contents import PROVENANCE
 from hopt_core.foundation.own_code import own_code
 from hopt_core.foundation.randomness import GENERATORS
 from hopt_core.foundation.reading import (
@@ -34,7 +35,7 @@ from hopt_core.foundation.reading import (
     outside_values,
 )
 
-BOOKKEEPING = {"_call", "_origin", "_abc_impl"}
+BOOKKEEPING = {*PROVENANCE, "_abc_impl"}
 IMMUTABLE_TYPE = 1 << 8  # the flag of a class that is written in C
 # What these read is named by text, so it cannot be followed.
 REFLECTION = (eval, exec, globals, __import__, importlib.import_module, os.getenv)
@@ -106,8 +107,8 @@ def _parts(thing: Any) -> Any:
     attributes = getattr(thing, "__dict__", {})
     if "_origin" in attributes:
         return type(thing), thing._origin.factory, _readable_digests(thing)
-    if "_call" in attributes:  # a record
-        return type(thing), _attributes(thing.__getstate__() or {}), _withheld(thing)
+    if "_call" in attributes or "_cached_spec" in attributes:  # a record or a wrapper
+        return type(thing), _attributes(attributes)
     if is_ezpickle(thing):
         return _as_pickled(thing), changed_since_built(thing)
     return _as_pickled(thing), _withheld(thing)

@@ -10,6 +10,16 @@ def rarely(condition: bool) -> bool:
     return condition
 
 
+def nonnegative(index: int) -> int:
+    """The index, which is known not to count from the end. Compiled, an array then need not allow for that."""
+    return index
+
+
+def keepable(buffer: Floats) -> Floats:
+    """A copy, since Python code may keep what it is given. Compiled code cannot, and gets the buffer itself."""
+    return buffer.copy()
+
+
 def reorderable(function: Any) -> Any:
     """Let the compiler reorder a function's sums, which it must do to vectorise them."""
     function.fastmath = {"reassoc", "contract"}

@@ -8,11 +8,6 @@ from hopt_core.foundation.hints import reorderable
 from hopt_core.foundation.records import Floats
 
 
-def exp(z: float) -> float:
-    """e^z. The library is slow to find that it underflows, as it often does at a low temperature."""
-    return 0.0 if z < -746 else math.exp(z)
-
-
 def sigmoid(z: float) -> float:
     """1 / (1 + e^−z), without overflow."""
     return 0.0 if z < -700 else 1 / (1 + math.exp(-z))

@@ -1,6 +1,5 @@
 """Records: ordinary Python objects whose methods also run compiled."""
 
-import ctypes
 import functools
 import inspect
 import io
@@ -17,8 +16,6 @@ Floats = npt.NDArray[np.float64]
 Integers = npt.NDArray[np.int64]
 Flags = npt.NDArray[np.bool_]
 
-CALLBACK = ctypes._CFuncPtr  # type: ignore[attr-defined]
-
 
 @runtime_checkable
 class Lock(Protocol):
@@ -27,7 +24,7 @@ class Lock(Protocol):
     def acquire(self) -> Any: ...
 
 
-SHARED = (io.IOBase, CALLBACK, Lock)  # what runs are meant to share
+SHARED = (io.IOBase, Lock)  # what runs are meant to share
 
 
 class Record:
@@ -77,7 +74,7 @@ class Record:
         return isinstance(value, SHARED) or (type(self).copy is not Record.copy and not can_copy(value, self))
 
 
-FIELDS = (float, Record, np.random.Generator, CALLBACK)
+FIELDS = (float, Record, np.random.Generator)
 
 
 class Fixed:
@@ -171,12 +168,8 @@ def fields(record: Record) -> dict[str, Any]:
     """The attributes that compiled code can read."""
     cls: type = type(record)
     public_names = _our_public_names if is_ours(cls) else _public_names
-    found = {}
-    for name in public_names(cls, tuple(vars(record))):
-        value = getattr(record, name)
-        if _is_field(value):
-            found[name] = value
-    return found
+    names = public_names(cls, tuple(vars(record)))
+    return {name: value for name in names if _is_field(value := getattr(record, name))}
 
 
 def records_in(value: Any) -> Iterator[Record]:

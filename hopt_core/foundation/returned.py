@@ -49,8 +49,8 @@ def as_index(value: Any, count: int, record: Record, complaint: str) -> int:
 
 
 def as_triple(value: Any, record: Record, complaint: str) -> tuple[Any, Any, Any]:
-    require(isinstance(value, tuple) and len(value) == 3, value, record, complaint)
-    return value
+    require(isinstance(value, tuple | list) and len(value) == 3, value, record, complaint)
+    return tuple(value)
 
 
 def as_point(value: Any, space: Any, like: Any, record: Record, complaint: str) -> Any:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from hopt_core.foundation.checks import Fraction, Index, NonNegative, Positive, Real
-from hopt_core.foundation.hints import window
+from hopt_core.foundation.hints import nonnegative, window
 from hopt_core.foundation.numerics import add_scaled, dot
 from hopt_core.foundation.records import Flags, Floats
 from hopt_core.foundation.wording import unknown
@@ -97,7 +97,7 @@ class Actor(Scores):
 
     def reinforce(self, entry: int, signal: float) -> None:
         """Learn from one decision."""
-        block = self.blocks[entry]
+        block = nonnegative(self.blocks[entry])
         score = self.score(entry)
         if self.adapts[block]:
             signal *= self.per_signal(block, signal) * self.per_score(block, score)

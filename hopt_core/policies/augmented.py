@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from hopt_core.foundation.checks import Index, checked, finite_array
-from hopt_core.foundation.hints import window
+from hopt_core.foundation.hints import nonnegative, window
 from hopt_core.foundation.memory import require_memory
 from hopt_core.foundation.records import Floats, Integers, Record, arguments
 from hopt_core.foundation.returned import as_index, require_written
@@ -97,7 +97,7 @@ class AugmentedPolicy(Record):
 
     def consider(self, part: Part, owner: int, x: AugmentedState) -> Decision:
         """One part's distribution at x. It is valid until the same part is considered again."""
-        block = part.first_block + owner
+        block = nonnegative(part.first_block + owner)
         row = as_index(part.row(x), part.rows, part, "row returned a row outside range(rows)")
         start = self.block_starts[block] + row * self.widths[block]
         weights = window(self.parameters, start, self.widths[block])

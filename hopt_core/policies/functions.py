@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from hopt_core.foundation.checks import Count, checked
+from hopt_core.foundation.hints import nonnegative
 from hopt_core.foundation.numerics import add_scaled, clear, dot
 from hopt_core.foundation.records import Floats, Record
 from hopt_core.policies.features import AugmentedState
@@ -72,7 +73,7 @@ class Table(Function):
 
     def value(self, weights: Floats, at: int, x: AugmentedState) -> float:
         """The weight `weights[at]` itself, since `weights` is one row."""
-        return weights[at]
+        return weights[nonnegative(at)]
 
     def add_gradient(self, weights: Floats, at: int, x: AugmentedState, amount: float, out: Floats) -> None:
         """out ← out + amount, since ∂f/∂w = 1."""

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from hopt_core.foundation.hints import window
+from hopt_core.foundation.hints import nonnegative, window
 from hopt_core.foundation.numerics import clear
 from hopt_core.foundation.records import Floats, Integers, Record
 from hopt_core.foundation.returned import require_written
@@ -49,7 +49,7 @@ class Scores(Sampler):
 
     def new_entry(self, decision: Decision) -> Floats:
         """Room for the decision's score, filled with zeros."""
-        entry = self.entries[0]
+        entry = nonnegative(self.entries[0])
         self.entries[0] += 1
         self.blocks[entry] = decision.block
         self.starts[entry] = decision.start

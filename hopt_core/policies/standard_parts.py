@@ -5,7 +5,7 @@ from typing import Any
 
 from hopt_core.foundation.checks import Fraction, Positive, checked
 from hopt_core.foundation.hints import window
-from hopt_core.foundation.numerics import exp, scale, sigmoid
+from hopt_core.foundation.numerics import scale, sigmoid
 from hopt_core.foundation.records import Flags, Floats, Record, fixed
 from hopt_core.policies.features import AugmentedState
 from hopt_core.policies.functions import Function
@@ -111,7 +111,7 @@ class Softmax(Preferences):
         best = self.preferences(weights, owner, x, out)
         total = 0.0
         for k in range(len(out)):
-            out[k] = exp((out[k] - best) * self.coldness)
+            out[k] = math.exp((out[k] - best) * self.coldness)
             total += out[k]
         scale(out, 1 / total)
 

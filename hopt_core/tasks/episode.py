@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from hopt_core.foundation.hints import keepable
 from hopt_core.foundation.records import Floats, Record
 from hopt_core.foundation.returned import as_flag, as_index, as_number, as_point, as_triple, require
 from hopt_core.tasks.task import Task
@@ -45,7 +46,7 @@ class Bounds(Record):
         for k in range(len(self.low)):
             value = self.low[k] if action[k] < self.low[k] else action[k]
             self.clipped[k] = self.high[k] if value > self.high[k] else value
-        return self.clipped
+        return keepable(self.clipped)
 
 
 class Episode(Record):

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from hopt_core.foundation.checks import CALLER, Count, Discount, checked
-from hopt_core.foundation.hints import window
+from hopt_core.foundation.hints import nonnegative, window
 from hopt_core.foundation.numerics import draw
 from hopt_core.foundation.records import Flags, Floats, Record, fixed
 from hopt_core.tasks import tables
@@ -24,11 +24,11 @@ class Distributions(Record):
 
     def draw_entry(self, row: int, rng: np.random.Generator) -> int:
         """A place among the matrix's non-zeros."""
-        first = self.bounds[row]
+        first = self.bounds[nonnegative(row)]
         return first + draw(window(self.probabilities, first, self.bounds[row + 1] - first), rng)
 
     def draw(self, row: int, rng: np.random.Generator) -> int:
-        return self.outcomes[self.draw_entry(row, rng)]
+        return self.outcomes[nonnegative(self.draw_entry(row, rng))]
 
 
 class FiniteMDP(Task):

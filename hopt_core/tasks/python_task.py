@@ -2,53 +2,40 @@
 
 import struct
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from hopt_core.foundation.callbacks import Callback
 from hopt_core.foundation.records import Floats, Record
-from hopt_core.foundation.returned import as_flag, as_index, as_number, as_point, as_triple, container_like
-from hopt_core.tasks.episode import FIRST_STATE, NEXT_STATE, OUTCOME, REWARD, TERMINAL, TRUNCATED
+from hopt_core.foundation.returned import as_flag, as_number, as_point, as_triple, container_like
+from hopt_core.tasks.episode import FIRST_STATE, NEXT_STATE, OUTCOME, REWARD, TERMINAL, TRUNCATED, state_space
 from hopt_core.tasks.task import Task
 
-NUMBERS = frozenset({float, int, bool, np.float64, np.int64, np.bool_})
+SEQUENCES = (tuple, list)
 
 
 class IntegerSlot(Record):
-    """A state or an action on its way between the two: `get` and `put` are compiled, `read` and `write` are not."""
+    """A state or an action on its way between the two. `get` and `put` are compiled, and `read` is Python's."""
 
-    def __init__(self, count: int) -> None:
-        self.values = np.zeros(1, np.int64)
-        self._count = count
-        self._memory = self.values.data  # quicker to index than the array
+    def __init__(self, memory: Floats) -> None:
+        self.values = memory.view(np.int64)
+        self.read: Callable[[], Any] = self.values.item
 
-    def get(self) -> int:
+    def get(self) -> Any:
         return self.values[0]
 
-    def put(self, value: int) -> None:
+    def put(self, value: Any) -> None:
         self.values[0] = value
-
-    def read(self) -> int:
-        return self._memory[0]
-
-    def write(self, value: Any, task: Task, complaint: str) -> None:
-        if type(value) is not int or not 0 <= value < self._count:
-            value = as_index(value, self._count, task, complaint)
-        self._memory[0] = value
-
-    def take_form_of(self, state: Any) -> None:
-        """An integer has only one."""
 
 
 class VectorSlot(Record):
-    """The same for floats. The learner sees an array, and the task the container that its `reset` returned."""
+    """The same for floats."""
 
-    def __init__(self, size: int) -> None:
-        self.values = np.zeros(size)
-        self._contain: Callable[[Floats], Any] = np.ndarray.copy
-        self._pack = struct.Struct(f"{size}d").pack_into
-        self._memory = self.values.data
+    def __init__(self, memory: Floats) -> None:
+        self.values = memory
+        self.read: Callable[[], Any] = memory.copy
 
     def get(self) -> Floats:
         """A copy, since learners keep a state while they step to the next."""
@@ -57,23 +44,6 @@ class VectorSlot(Record):
     def put(self, values: Floats) -> None:
         for k in range(len(self.values)):
             self.values[k] = values[k]
-
-    def read(self) -> Any:
-        return self._contain(self.values)
-
-    def write(self, value: Any, task: Task, complaint: str) -> None:
-        if isinstance(value, tuple | list):
-            try:
-                return self._pack(self._memory, 0, *value)
-            except (struct.error, TypeError):
-                pass  # `as_point` says what is wrong
-        elif type(value) is np.ndarray and value.shape == self.values.shape and value.dtype.kind == "f":
-            self.values[:] = value
-            return None
-        self.values[:] = as_point(value, self.values, self.values, task, complaint)
-
-    def take_form_of(self, state: Any) -> None:
-        self._contain = container_like(state)
 
 
 class PythonTask(Task):
@@ -89,18 +59,16 @@ class PythonTask(Task):
         self.horizon = int(task.horizon)
         self.states = int(task.states)
         self.actions = int(task.actions)
-        self.low, self.high = np.array(task.low, float), np.array(task.high, float)
-        self.action_low, self.action_high = (
-            np.array(task.action_low, float),
-            np.array(task.action_high, float),
-        )
-        self.state = IntegerSlot(self.states) if self.states else VectorSlot(len(self.low))
-        self.action = IntegerSlot(self.actions) if self.actions else VectorSlot(len(self.action_low))
-        self.outcome = np.zeros(3)  # the reward, whether the state is terminal, whether the episode is cut
+        for name in ("low", "high", "action_low", "action_high"):
+            setattr(self, name, np.array(getattr(task, name), float))
+        self.outcome = np.zeros(3 + (1 if self.states else len(self.low)))  # r, terminal, truncated, and s′
+        self.state = IntegerSlot(self.outcome[3:]) if self.states else VectorSlot(self.outcome[3:])
+        self.action = IntegerSlot(np.zeros(1)) if self.actions else VectorSlot(np.zeros(len(self.action_low)))
         self.steps = np.zeros(1, np.int64)
+        server = Server(task, rng, self.outcome, self.state, self.action)
         self.beginning = Callback(task.begin_episode)
-        self.resetting = Callback(_resetter(task, rng, self.state))
-        self.stepping = Callback(_stepper(task, rng, self.state, self.action, self.outcome.data))
+        self.resetting = Callback(server.reset)
+        self.stepping = Callback(server.step)
 
     def begin_episode(self, episode: int) -> None:
         self.beginning.call(episode)
@@ -121,32 +89,57 @@ class PythonTask(Task):
         return self.outcome[2] != 0
 
 
-def _resetter(task: Task, rng: np.random.Generator, state: Any) -> Callable[[int], None]:
-    def reset(_: int) -> None:
-        first = task.reset(rng)
-        state.write(first, task, FIRST_STATE)
-        state.take_form_of(first)
+class Server:
+    """The Python side: it calls the task's methods, checks what they return, and writes that into `outcome`."""
 
-    return reset
+    def __init__(
+        self, task: Task, rng: np.random.Generator, outcome: Floats, state: Any, action: Any
+    ) -> None:
+        self.task = task
+        self.rng = rng
+        self.space = state_space(task)
+        self.states = int(task.states)
+        self.state = state.values
+        self.read_state = state.read
+        self.read_action = action.read
+        self.has_own_limit = type(task).truncated is not Task.truncated
+        layout = struct.Struct("3dq" if self.states else f"{len(outcome)}d")
+        self.write = partial(layout.pack_into, outcome.data, 0)
 
+    def reset(self, _: int) -> None:
+        first = self.task.reset(self.rng)
+        self.state[:] = as_point(first, self.space, self.state, self.task, FIRST_STATE)
+        if type(first) is tuple:  # the commonest container has a quicker way
+            self.read_state = partial(struct.Struct(f"{len(first)}d").unpack, self.state.data)
+        elif not self.states:
+            self.read_state = partial(container_like(first), self.state)
 
-def _stepper(
-    task: Task, rng: np.random.Generator, state: Any, action: Any, out: Any
-) -> Callable[[int], None]:
-    """It runs at every step, so each check first tries the usual type."""
+    def step(self, steps: int) -> None:
+        """`struct` checks the usual types as it writes, several times as fast as Python could."""
+        task = self.task
+        outcome = task.step(self.read_state(), self.read_action(), self.rng)
+        cut = task.truncated(steps) if self.has_own_limit else steps >= task.horizon
+        try:
+            entered, reward, terminal = outcome
+            if type(reward) is not np.ndarray:
+                if self.states:
+                    if 0 <= entered < self.states:
+                        return self.write(reward, terminal, cut, entered)
+                elif isinstance(entered, SEQUENCES):
+                    return self.write(reward, terminal, cut, *entered)
+                elif type(entered) is np.ndarray:
+                    return self.write(reward, terminal, cut, *entered.tolist())
+        except (TypeError, ValueError, struct.error):
+            pass  # the whole checks convert it, or say what is wrong
+        self.check_and_write(outcome, cut)
 
-    def step(steps: int) -> None:
-        outcome = task.step(state.read(), action.read(), rng)
-        if type(outcome) is not tuple or len(outcome) != 3:
-            outcome = as_triple(outcome, task, OUTCOME)
-        entered, reward, terminal = outcome
-        state.write(entered, task, NEXT_STATE)
-        out[0] = reward if type(reward) in NUMBERS else as_number(reward, task, REWARD)
-        out[1] = terminal if type(terminal) in NUMBERS else as_flag(terminal, task, TERMINAL)
-        cut = task.truncated(steps)
-        out[2] = cut if type(cut) is bool else as_flag(cut, task, TRUNCATED)
-
-    return step
+    def check_and_write(self, outcome: Any, cut: Any) -> None:
+        task = self.task
+        entered, reward, terminal = as_triple(outcome, task, OUTCOME)
+        state = as_point(entered, self.space, self.state, task, NEXT_STATE)
+        reward = as_number(reward, task, REWARD)
+        terminal = as_flag(terminal, task, TERMINAL)
+        self.write(reward, terminal, as_flag(cut, task, TRUNCATED), *np.atleast_1d(state).tolist())
 
 
 def for_compiled_code(task: Task, rng: np.random.Generator) -> Task:

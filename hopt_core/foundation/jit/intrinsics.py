@@ -1,4 +1,4 @@
-"""The compiled forms of the hints and of the checks on what methods return.
+"""The compiled forms of the hints, of a call into Python, and of the checks on what methods return.
 
 Users' compiled code has first run in the interpreter, where the checks are whole. Types cannot change after that.
 """
@@ -12,7 +12,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from hopt_core.foundation import hints, returned
+from hopt_core.foundation import callbacks, hints, returned
 from hopt_core.foundation.reading import is_ours
 from hopt_core.foundation.records import Floats
 
@@ -31,6 +31,17 @@ def rarely(typing_context: Any, condition: Any) -> Any:
     return types.boolean(types.boolean), lower
 
 
+def _assume_nonnegative(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    if not context.enable_boundscheck:  # where there are checks, users' numbers may come
+        builder.assume(builder.icmp_signed(">=", args[0], cgutils.intp_t(0)))
+    return args[0]
+
+
+@intrinsic
+def nonnegative(typing_context: Any, index: Any) -> Any:
+    return types.intp(types.intp), _assume_nonnegative
+
+
 @intrinsic
 def window(typing_context: Any, array: Any, start: Any, length: Any) -> Any:
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -41,6 +52,7 @@ def window(typing_context: Any, array: Any, start: Any, length: Any) -> Any:
             long = builder.icmp_unsigned(">", args[2], builder.sub(size, args[1]))
             with cgutils.if_unlikely(builder, builder.or_(late, long)):
                 context.call_conv.return_user_exc(builder, IndexError, ("index is out of bounds",))
+        _assume_nonnegative(context, builder, signature, args[2:])
         view.data = builder.gep(view.data, [args[1]], inbounds=True)
         view.nitems = args[2]
         view.shape = cgutils.pack_array(builder, [args[2]])
@@ -48,6 +60,23 @@ def window(typing_context: Any, array: Any, start: Any, length: Any) -> Any:
         return view._getvalue()
 
     return array(array, types.intp, types.intp), lower
+
+
+@intrinsic
+def call_python(typing_context: Any, callback: Any, address: Any, argument: Any) -> Any:
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        python = context.get_python_api(builder)
+        gil = python.gil_ensure()
+        number = python.long_from_longlong(args[2])
+        result = python.call_function_objargs(builder.inttoptr(args[1], python.pyobj), [number])
+        python.decref(number)
+        python.decref(result)
+        python.gil_release(gil)
+        with cgutils.if_unlikely(builder, cgutils.is_null(builder, result)):
+            context.call_conv.return_exc(builder)  # the exception is already set
+        return context.get_dummy_value()
+
+    return types.none(callback, types.int64, types.int64), lower
 
 
 def _nothing(context: Any, *_: Any) -> Any:
@@ -58,6 +87,11 @@ def _first_argument(context: Any, builder: Any, signature: Any, args: Any) -> An
     """numba has already converted it to the type in the signature."""
     context.nrt.incref(builder, signature.return_type, args[0])
     return args[0]
+
+
+@intrinsic
+def keepable(typing_context: Any, buffer: Any) -> Any:
+    return buffer(buffer), _first_argument
 
 
 def _fail_if(context: Any, builder: Any, condition: Any, signature: Any) -> None:
@@ -111,7 +145,7 @@ def _index(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     """Where all the code is ours, no index is out of range."""
     if context.enable_boundscheck or not is_ours(signature.args[-2].cls):
         _fail_if(context, builder, builder.icmp_unsigned(">=", args[0], args[1]), signature)
-    return args[0]
+    return _assume_nonnegative(context, builder, signature, args)
 
 
 @with_literals
@@ -149,7 +183,8 @@ def as_point(typing_context: Any, value: Any, space: Any, like: Any, record: Any
         result = types.BaseTuple.from_types(
             [types.float64] * len(like), getattr(like, "instance_class", None)
         )
-    return result(given, space, like, record, complaint), lower
+    is_safe = given == result and is_ours(record.cls)  # our tasks neither change a state nor reuse its array
+    return result(given, space, like, record, complaint), _first_argument if is_safe else lower
 
 
 def _member(values: Any, k: int) -> Any:
@@ -182,6 +217,9 @@ def users_only(check: Callable[[], Any]) -> Any:
 
 
 COMPILED_FORMS = {
+    callbacks.call_python: call_python,
+    hints.keepable: keepable,
+    hints.nonnegative: nonnegative,
     hints.rarely: rarely,
     hints.window: window,
     returned.require: require,

@@ -70,12 +70,12 @@ class Flattened:
         self.dtype = space.dtype
 
     def element(self, values: Floats) -> np.ndarray:
-        """A new array within the bounds, which even a run that is diverging must not leave."""
-        if not math.isfinite(values @ values):
-            values = np.where(np.isfinite(values), values, 0.0)
+        """A new array. Even a run that is diverging must give numbers."""
+        if not math.isfinite(sum(values.tolist())):
+            values = np.where(np.isfinite(values), values, 0.0).clip(self.low, self.high)
         if self.dtype.kind != "f":
             values = np.rint(values)
-        return np.minimum(np.maximum(values, self.low), self.high).astype(self.dtype).reshape(self.shape)
+        return values.astype(self.dtype).reshape(self.shape)
 
     def point(self, element: Any) -> Floats:
         values = np.array(element, float).ravel()

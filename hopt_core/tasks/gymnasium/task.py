@@ -45,7 +45,6 @@ class GymnasiumTask(Task):
         self.discount = discount
         self.horizon = horizon or time_limit(own) or Task.horizon
         self._env = copy_of(own) if own is env else own
-        self._spec = self._env.spec  # reading it fills a cache, which would otherwise tell equal tasks apart
         self._observations = translator(own, "observation")
         self._actions = translator(own, "action")
         self._truncated = False
@@ -92,6 +91,8 @@ class GymnasiumTask(Task):
 
     def action_for(self, action: Any) -> Any:
         """A policy's action as an element of the environment's action space."""
+        if not self.actions:
+            action = np.clip(action, self.action_low, self.action_high)
         return self._actions.element(action)
 
     def mdp(self, check: bool = True) -> FiniteMDP:
