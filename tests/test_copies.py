@@ -173,6 +173,7 @@ def test_a_rendered_observation_shows_the_copy():
         ("pass", "random.random()"),
         ("pass", "scipy.stats.norm.rvs()"),
         ("pass", "SHARED.normal()"),
+        ("type(self).own = type(self).own if hasattr(self, 'own') else random.Random()", "self.own.random()"),
     ],
 )
 def test_runs_are_independent_and_repeat_wherever_they_draw(kind, holds, draw):

@@ -161,11 +161,11 @@ def test_a_task_may_keep_its_actions(compiled):
 
 
 def test_a_long_run_says_once_that_the_task_could_be_compiled(monkeypatch, caplog):
-    monkeypatch.setattr(scheduler, "_advised", set())
+    scheduler._python_seconds.clear()
     with caplog.at_level(logging.WARNING, "hopt"):
         train(shop("reward = 1"), LEARNER, 5)
         assert not caplog.text
-        monkeypatch.setattr(scheduler, "LONG", 0)
+        monkeypatch.setattr(scheduler, "LONG", scheduler._python_seconds["Shop"])
         for task in (shop("reward = 1"), shop("reward = 2"), GridWorld("SG")):
             train(task, LEARNER, 5, runs=2)
     assert caplog.text.count("`compiled = True`") == 1 and "Shop" in caplog.text

@@ -6,6 +6,7 @@ import os
 import sys
 import threading
 import time
+from collections import defaultdict
 from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack
 from pathlib import Path
@@ -25,7 +26,7 @@ from hopt_core.tasks.gymnasium.task import GymnasiumTask
 Workers = Annotated[int, Field(ge=1, le=1024)]
 JOBS = 64  # about this many at most for each experiment, since sending a job costs as much as a short run
 LONG = 10.0  # seconds on a Python task, after which compiling it would have paid
-_advised: set[str] = set()
+_python_seconds: dict[str, float] = defaultdict(float)  # by the name of the task's class
 
 
 def carry_out(
@@ -79,7 +80,6 @@ class Jobs:
         self.bar = bar
         self.callback = callback
         self.control = Control()
-        self.began = time.perf_counter()
         self.waiting: dict[Future[dict[int, Rows]], Shelf] = {}
 
     def submit(self, shelf: Shelf) -> None:
@@ -100,11 +100,13 @@ class Jobs:
         """Python's steps gain nothing from threads. In the caller's own, Ctrl-C and a debugger reach them."""
         prepare(shelf.experiment)
         caller = threading.current_thread()
+        times = [time.perf_counter()]
 
         def on_progress() -> None:
             if threading.current_thread() is caller:
                 self._show_progress()
-                self._advise(shelf.experiment)
+                times.append(time.perf_counter())
+                _advise(shelf.experiment, times[-1] - times.pop(0))
 
         self.control.on_progress = on_progress
         self._run(sorted(shelf.missing), shelf)
@@ -143,15 +145,18 @@ class Jobs:
     def _show_progress(self) -> None:
         self.bar.update(min(self.control.done, self.bar.total) - self.bar.n)
 
-    def _advise(self, experiment: Experiment) -> None:
-        cls = type(experiment.task)
-        could_compile = experiment.compiled and not isinstance(experiment.task, GymnasiumTask)
-        if could_compile and cls.__name__ not in _advised and time.perf_counter() - self.began > LONG:
-            _advised.add(cls.__name__)
-            logging.getLogger("hopt").warning(
-                f"{cls.__name__} runs as Python. If it uses only numbers and arrays, the line `compiled = True` "
-                "in its class makes it several times as fast."
-            )
+
+def _advise(experiment: Experiment, seconds: float) -> None:
+    """Count time spent on a Python task and, as that becomes long, say that it could be compiled."""
+    name = type(experiment.task).__name__
+    before = _python_seconds[name]
+    _python_seconds[name] += seconds
+    could_compile = experiment.compiled and not isinstance(experiment.task, GymnasiumTask)
+    if could_compile and before <= LONG < before + seconds:
+        logging.getLogger("hopt").warning(
+            f"{name} runs as Python. If it uses only numbers and arrays, the line `compiled = True` "
+            "in its class makes it several times as fast."
+        )
 
 
 def _missing(shelves: list[Shelf]) -> int:

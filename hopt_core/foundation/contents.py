@@ -69,7 +69,7 @@ def readings(code: Iterable[Any]) -> list[Reading]:
             continue
         seen[id(each)] = each
         if isinstance(each, type):
-            waiting += _methods(each)
+            waiting += class_contents(each)
         elif is_users_own(each):
             read = outside_values(each) | {"import": imported_values(each)}
             found += [Reading(each, name, value) for name, value in read.items()]
@@ -77,8 +77,8 @@ def readings(code: Iterable[Any]) -> list[Reading]:
     return found
 
 
-def _methods(cls: type) -> list[Any]:
-    """The user's, apart from the constructor, which has done its work."""
+def class_contents(cls: type) -> list[Any]:
+    """The user's methods and data, apart from the constructor, which has done its work."""
     found = []
     for base in filter(is_users_own, cls.__mro__):
         for name, value in vars(base).items():

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from hopt_core.foundation.contents import contents, readings
+from hopt_core.foundation.contents import class_contents, contents, readings
 
 GENERATORS = (np.random.Generator, np.random.BitGenerator, np.random.RandomState, random.Random)
 GLOBAL_GENERATORS = [np.random.random.__self__, random.random.__self__]  # type: ignore[attr-defined]
@@ -24,8 +24,9 @@ def seeded(thing: Any, rng: np.random.Generator) -> Iterator[None]:
     """
     with _one_at_a_time:
         held = contents(thing)
-        read = [reading.value for reading in readings(map(type, held))]
-        shared = GLOBAL_GENERATORS + _generators(contents(read))
+        classes = dict.fromkeys(map(type, held))
+        outside = [*map(class_contents, classes), *(reading.value for reading in readings(classes))]
+        shared = GLOBAL_GENERATORS + _generators(contents(outside))
         states = [generator.__getstate__() for generator in shared]
         try:
             _seed_all(shared, rng)
