@@ -169,6 +169,7 @@ def test_a_rendered_observation_shows_the_copy():
         ),
         ("self.own = scipy.stats.norm(5)", "self.own.rvs()"),
         ("own = np.random.default_rng(1); self.draw = lambda: own.normal()", "self.draw()"),
+        ("self.own = np.random.SeedSequence(1)", "np.random.default_rng(self.own.spawn(1)[0]).random()"),
         ("pass", "np.random.normal()"),
         ("pass", "random.random()"),
         ("pass", "scipy.stats.norm.rvs()"),
@@ -230,10 +231,62 @@ def test_what_cannot_be_copied_is_refused_and_a_function_that_makes_it_works(kin
     assert tune(make, LEARNER, 1, runs=1, candidates=1, evaluation_episodes=0).score.mean == 6
 
 
-def test_a_function_must_make_a_new_task_each_time():
-    env = gymnasium.make("FrozenLake-v1")
+def test_a_function_makes_separate_tasks_from_its_variables_as_they_were():
+    class Spending(defined("pass", "self.stock -= 1; reward = self.stock[0]")):
+        def __init__(self, stock):
+            self.t, self.stock = 0, stock
+
+    results = []
+    for first in (10.0, 20.0):
+        stock = np.array([first])
+        results.append(train(lambda: Spending(stock), LEARNER, 1, runs=2))  # noqa: B023
+    assert results[0].returns.tolist() == [[9 + 8 + 7]] * 2 and stock == 20
+    assert [each.task.stock[0] for each in results] == [10, 20]
+
+
+def test_a_function_must_make_a_new_task_and_the_same_one_each_time():
+    stuck = defined("self.stream = (k for k in range(3))", "reward = 0", "Env")()
     with pytest.raises(ValueError, match="a new task each time"):
-        train(lambda: gymnasium.wrappers.ClipReward(env, 0, 1), LEARNER, 1)
+        train(lambda: gymnasium.wrappers.ClipReward(stuck, 0, 1), LEARNER, 1)
+    with pytest.raises(ValueError, match="the same task each time, but its `deck` differs"):
+        train(defined("self.deck = np.random.default_rng().permutation(52)", "reward = 0"), LEARNER, 1)
+
+
+def test_a_function_may_reset_the_environment_that_it_makes():
+    def make():
+        env = gymnasium.make("CartPole-v1")
+        env.reset()
+        return env
+
+    assert np.array_equal(
+        train(make, LEARNER, 3).steps, train(gymnasium.make("CartPole-v1"), LEARNER, 3).steps
+    )
+
+
+DATACLASS = """
+from dataclasses import dataclass, field
+@dataclass({})
+class Till(Task):
+    wage: float = 1.0
+    takings: list = field(default_factory=list)
+    states, actions, horizon = 1, 2, 3
+    def reset(self, rng):
+        return 0
+    def step(self, state, action, rng):
+        self.takings.append(self.wage)
+        return 0, sum(self.takings), False
+"""
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("options", ["", "slots=True", "frozen=True"])
+def test_a_task_may_be_a_dataclass(options, tmp_path):
+    till = cell(DATACLASS.format(options))["Till"]
+    for task in (till(2.0), lambda: till(2.0)):
+        swept(task, folder=tmp_path).save(tmp_path / "result.npz")
+        loaded = Result.load(tmp_path / "result.npz")
+        assert loaded.returns.tolist() == [[12]] * 2 and loaded.final_task().takings == [2] * 3
+        assert loaded.settings["task"]["wage"] == 2 and not loaded.task.takings
 
 
 def test_a_method_that_reaches_its_task_through_a_global_is_refused():
@@ -253,7 +306,7 @@ def test_a_task_may_write_its_own_copy():
 
 
 SIMULATOR = """
-import gymnasium, numpy as np
+import gymnasium, types, numpy as np
 class Model(bytearray):
     '''As MuJoCo's, it has no attributes to look into, and pickles as bytes.'''
     __slots__ = ()
@@ -269,6 +322,7 @@ class Falling(gymnasium.Env, gymnasium.utils.EzPickle):
     def __init__(self):
         gymnasium.utils.EzPickle.__init__(self)
         self.model = Model(np.array([-9.8]).tobytes())
+        self.renderer = types.SimpleNamespace(model=self.model)
     def reset(self, *, seed=None, options=None):
         super().reset(seed=seed)
         return 0, {}

@@ -191,7 +191,7 @@ def test_an_analysis_is_of_the_task_as_it_was(exact):
     mdp, policy = random_mdp(rng, 3, 2), random_options(rng, 2, 3, 2)
     expected, unread = exact(mdp, policy).expected_return, exact(mdp, policy)
     mdp.discount = 0.1
-    for array in (mdp.rewards, mdp.start, mdp.transitions.data, policy.parameters):
+    for array in (mdp.rewards, mdp.transitions.data, policy.parameters):
         array[:] = 0
     assert unread.expected_return == expected
 

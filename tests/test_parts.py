@@ -159,7 +159,7 @@ def test_a_saturated_network_stays_finite():
         (lambda: Sigmoid(Linear(2), [np.zeros(4)]), "each output needs 2"),
         (lambda: Gaussian(Table(1), [[0.0]], noise=0), "noise must be positive"),
         (lambda: EpsilonGreedy(Table(1), [[0.0]], epsilon=1.5), "epsilon=1.5"),
-        (lambda: Fourier([0] * 12, [1] * 12, order=9), "Fourier features would need"),
+        (lambda: Fourier([0] * 12, [1] * 12, order=9), "Fourier features of 12 coordinates would need"),
     ],
 )
 def test_bad_parts_are_refused(build, message):

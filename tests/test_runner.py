@@ -1,7 +1,10 @@
 """What happens between a run's stretches: evaluation, the callback, and updates in NumPy."""
 
+import enum
 import warnings
-from collections import deque
+from collections import Counter, deque, namedtuple  # noqa: F401
+from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pytest
@@ -105,8 +108,73 @@ def test_changes_that_no_file_can_hold_are_kept_in_memory_and_missed_aloud(tmp_p
     result = train(Crowded(), LEARNER, 5)
     assert len(result.final_task().queue) == 5
     result.save(tmp_path / "result.npz")
-    with pytest.warns(UserWarning, match="more than plain data"):
+    with pytest.warns(UserWarning, match=r"task.queue could not be kept"):
         Result.load(tmp_path / "result.npz").final_task()
+
+
+Stage = enum.Enum("Stage", "EASY HARD")
+Pair = namedtuple("Pair", "pay other")
+
+
+@dataclass
+class Level:
+    pay: int
+
+
+class Curriculum(Market):
+    """Starts with the one statement, makes the other from episode 1 on, and pays the expression."""
+
+    def __init__(self, start, change, pay):
+        self.change, self.pay = change, pay
+        exec(start)
+
+    def begin_episode(self, episode):
+        if episode:
+            exec(self.change)
+
+    def step(self, state, action, rng):
+        return 0, eval(self.pay), True
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("made", [False, True])
+@pytest.mark.parametrize(
+    ("start", "change", "pay", "is_plain"),
+    [
+        ("self.it = Stage.EASY", "self.it = Stage.HARD", "self.it.value + Stage.EASY.value", False),
+        ("self.it = Pair(1, 0)", "self.it = Pair(3, 0)", "self.it.pay", False),
+        ("self.it = Level(1)", "self.it = Level(3)", "self.it.pay", False),
+        (
+            "self.it = Level(1); self.all = [self.it, Level(2)]",
+            "self.it = self.all[1]",
+            "self.it.pay + self.all[0].pay",
+            True,
+        ),
+        (
+            "self.all = [[0], [0]]; self.it = self.all[0]",
+            "self.it = self.all[1]",
+            "(self.it.append(0), len(self.all[1]), self.it.pop())[1] + 1",
+            True,
+        ),
+        ("self.it = iter(range(9))", "next(self.it); next(self.it)", "self.it.__length_hint__()", False),
+        ("self.it = Counter()", "self.it['a'] += 1", "self.it['a']", True),
+        ("self.fee = 2", "vars(self).pop('fee', None)", "3 - getattr(self, 'fee', 0)", True),
+    ],
+)
+def test_a_task_is_followed_however_it_changes(start, change, pay, is_plain, made, tmp_path):
+    make = partial(Curriculum, start, change, pay)
+    result = train(make if made else make(), LEARNER, 4, evaluation_episodes=1, evaluate_every=4)
+    assert result.returns[0, -1] == result.expected_return[0, -1] == result.evaluate(episodes=1).returns == 3
+    assert result.returns[0, 0] != 3
+    if is_plain:
+        result.save(tmp_path / "result.npz")
+        assert Result.load(tmp_path / "result.npz").evaluate(episodes=1).returns == 3
+
+
+@pytest.mark.parametrize("compiled", [False, True])
+def test_a_horizon_that_changes_is_refused(compiled):
+    with pytest.raises(ValueError, match=r"horizon changed during a run.*`truncated`"):
+        train(Curriculum("pass", "self.horizon += 1", "0"), LEARNER, 3, compiled=compiled)
 
 
 data = st.recursive(
@@ -121,11 +189,12 @@ def test_changes_turn_a_copy_of_what_was_into_what_is(first, second, third):
     thing.own, thing.friend = first, Customer()
     thing.friend.own, thing.friend.back = [second], thing
     twin, before = copy_of(thing), snapshot(thing)
-    assert not changes(thing, before)
+    assert changes(before) == ({}, [])
     thing.own, thing.new = second, first
     thing.friend.own.append(third)
-    apply(twin, changes(thing, before))
+    apply(snapshot(twin), changes(before)[0])
     assert repr((twin.own, twin.new, twin.friend.own)) == repr((second, first, [second, third]))
+    assert twin.own is twin.friend.own[0] and twin.friend.back is twin
 
 
 @pytest.mark.parametrize("budget", [{"episodes": 100}, {"steps": 1000}])

@@ -1,12 +1,13 @@
 """A Gymnasium environment as the arguments of `gymnasium.make`, and what was changed in it afterwards."""
 
 import os
-from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from hopt_core.foundation.changes import Change, apply, changes, member_at, plain_part, snapshot
+from hopt_core.foundation.contents import contents
+from hopt_core.foundation.fingerprints import DATA, readable_digests
+from hopt_core.foundation.randomness import GENERATORS
 from hopt_core.tasks.gymnasium.wrappers import time_limit, wrappers_of
 
 HARMLESS = ("OrderEnforcing", "PassiveEnvChecker", "RecordEpisodeStatistics")  # they change no step
@@ -20,23 +21,25 @@ def environment_recipe(env: Any) -> list[Any]:
     with closing(environment(*recipe)) as made, closing(environment(*recipe)) as again:
         if _wrappers(made) != _wrappers(env):
             raise ValueError(f"{env} is not as gymnasium.make returns it")
-        as_made = snapshot(made.unwrapped)
-        unsteady = {change[0] for change in changes(again.unwrapped, as_made) if not plain_part([change])}
-        changed = []
-        states = []
-        for change in changes(env.unwrapped, as_made):
-            path, value, _ = change
-            if path in unsteady or path[0] == "spec":
-                continue
-            if plain_part([change]):
-                changed.append(change)
-            elif path in as_made and isinstance(value.__getstate__(), bytes):  # as a MuJoCo model's is
-                states.append((path, value.__getstate__()))
-            else:
-                raise ValueError(
-                    f"{env} is not as gymnasium.make returns it: a file cannot hold its {path[0]}"
-                )
-    return [*recipe, changed, states]
+        first, second = readable_digests(made.unwrapped), readable_digests(again.unwrapped)
+    attributes = {}
+    states = {}
+    for name, digest in readable_digests(env.unwrapped).items():
+        value = vars(env.unwrapped)[name]
+        is_unsteady = first.get(name) != second.get(name) and not isinstance(
+            value, DATA
+        )  # as a connection is
+        if digest == first.get(name) or is_unsteady or name == "spec" or isinstance(value, GENERATORS):
+            continue
+        if name in first and isinstance(value.__getstate__(), bytes):  # as a MuJoCo model's is
+            states[name] = value.__getstate__()
+        else:
+            attributes[name] = value
+    simulators = {id(vars(env.unwrapped)[name]) for name in states}
+    for name, value in list(attributes.items()):
+        if simulators & set(map(id, contents(value))):  # it differs by holding one, as MuJoCo's renderer does
+            del attributes[name]
+    return [*recipe, attributes, states]
 
 
 def _wrappers(env: Any) -> list[type]:
@@ -44,7 +47,7 @@ def _wrappers(env: Any) -> list[type]:
 
 
 def environment(
-    name: str, limit: int | None, settings: dict[str, Any], changed: Sequence[Change] = (), states: Any = ()
+    name: str, limit: int | None, settings: dict[str, Any], attributes: Any = (), states: Any = ()
 ) -> Any:
     """The inverse of `environment_recipe`. It imports no module and opens no file that the recipe names."""
     try:
@@ -58,12 +61,12 @@ def environment(
         if _names_a_file(value) and value != spec.kwargs.get(key):
             raise ValueError(f"its {key} names the file {str(value)!r:.80}, and loading opens no other file")
     env = gymnasium.make(spec.id, max_episode_steps=limit or -1, **settings)
-    apply(env.unwrapped, list(changed))
-    for path, state in states:
-        cls: Any = type(member_at(env.unwrapped, path))
-        simulator = cls.__new__(cls)
-        simulator.__setstate__(state)
-        apply(env.unwrapped, [(path, simulator, False)])
+    own = vars(env.unwrapped)
+    own.update(attributes)
+    for attribute, state in dict(states).items():
+        cls: Any = type(own[attribute])
+        own[attribute] = cls.__new__(cls)
+        own[attribute].__setstate__(state)
     return env
 
 

@@ -3,12 +3,14 @@
 import inspect
 from collections import OrderedDict
 from collections.abc import Iterable
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
 from hopt_core.experiments.snapshots import pin, state
-from hopt_core.foundation.changes import changes, differ, snapshot
+from hopt_core.foundation.contents import set_attribute
+from hopt_core.foundation.fingerprints import readable_digests
 from hopt_core.foundation.records import Record, arguments
 
 
@@ -28,20 +30,21 @@ def rebuild(cls: type[Record], named: dict[str, Any]) -> Any:
 def changed_attributes(record: Record) -> dict[str, Any]:
     """Those that building it again would not give, as after `task.discount = 0.9`."""
     rebuilt = pin(rebuild(type(record), arguments(record)))
-    names = {path[0] for path, _, _ in changes(record, snapshot(rebuilt))}
-    return {name: value for name, value in state(record).items() if name in names}
+    before, now = readable_digests(rebuilt), readable_digests(record)
+    return {name: value for name, value in state(record).items() if now.get(name) != before.get(name)}
 
 
 def restore(record: Record, attributes: dict[str, Any]) -> None:
     """Set these attributes. One that is already equal stays, since something else may share its memory."""
-    own = vars(record)
+    own = state(record)
+    digests, wanted = readable_digests(record), readable_digests(SimpleNamespace(**attributes))
     for name, value in attributes.items():
-        if name in own and not differ(own[name], value):
+        if name in digests and digests[name] == wanted.get(name):
             continue
         if _is_linked(own.get(name), own.values()) and np.shape(value) == own[name].shape:
             own[name][...] = value
         else:
-            own[name] = value
+            set_attribute(record, name, value)
 
 
 def _is_linked(value: Any, others: Iterable[Any]) -> bool:

@@ -22,6 +22,7 @@ from hopt_core.experiments.environments import environment, environment_recipe
 from hopt_core.experiments.old_learners import from_format_1
 from hopt_core.experiments.rebuilding import changed_attributes, rebuild, restore
 from hopt_core.experiments.snapshots import state
+from hopt_core.foundation.changes import Link
 from hopt_core.foundation.records import Record, arguments, class_name, is_ours, users_records
 from hopt_core.learners.learner import Learner
 from hopt_core.tasks.gymnasium.wrappers import is_environment
@@ -81,6 +82,8 @@ def _recipe(value: Any) -> tuple[str, list[Any]]:
         return "path", [str(value)]
     if type(value) is complex:
         return "complex", [value.real, value.imag]
+    if type(value) is Link:
+        return "link", [value.path]
     if type(value) is deque:
         return "deque", [list(value), value.maxlen]
     if type(value) in (bytes, bytearray):
@@ -197,6 +200,7 @@ _BUILDERS: dict[str, Any] = {
     "type": TYPES.__getitem__,
     "path": Path,
     "complex": complex,
+    "link": Link,
     "deque": deque,
     "bytes": bytes,
     "bytearray": bytearray,

@@ -18,6 +18,7 @@ from hopt_core.experiments.statistics import estimate
 from hopt_core.experiments.stretches import stretch_edges
 from hopt_core.experiments.task_states import TaskState
 from hopt_core.experiments.tidy import Table, curve_table, write_csv
+from hopt_core.foundation.changes import snapshot
 from hopt_core.foundation.checks import Count, checked
 from hopt_core.foundation.memory import require_memory
 from hopt_core.foundation.records import Floats, Integers
@@ -117,14 +118,12 @@ class Result:
         """The task as a run left it: in the four rooms, with the goal where it had moved to."""
         run = self._number(run)
         kept = self.final_tasks.get(run)
-        if kept and kept.task is not None:
-            return kept.task.copy()
         task = self.experiment.task_for(run)
         if kept is None:  # a task that only `begin_episode` changes, or one from a file of format 1 or 2
             for episode in range(self.whole_episodes[run] + bool(self.cut_steps[run])):
                 task.begin_episode(episode)
             return task
-        return kept.apply_to(task)
+        return kept.apply_to(snapshot(task))
 
     def random_stream(self, run: int = 0) -> np.random.Generator:
         """The generator that a run learned with, as it was at first: to give a loop of your own the same experience."""

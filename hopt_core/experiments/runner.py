@@ -134,6 +134,8 @@ class Run:
     def look(self, time: int) -> None:
         """Do what is due at this time, and say when the next thing is. A budget of steps calls this mid-episode."""
         experiment = self.experiment
+        if self.tracker:
+            self.tracker.check()
         later = bisect.bisect_right(self.edges, time)
         due = self.edges[later] if time < self.budget else time
         for name, every in self.intervals.items():
@@ -225,7 +227,7 @@ class Run:
         has_diverged = isinstance(self.agent, Idle)
         rows["final_critic"] = np.zeros(self.experiment.critic_size) if has_diverged else self.agent.memory()
         if self.tracker:
-            rows["final_task"] = self.tracker.final_state()
+            rows["final_task"] = self.tracker.state()
         rows["cpu_seconds"] = np.float64(time.thread_time() - self.began)
         return rows
 

@@ -57,7 +57,7 @@ class Shelf:
         final_task = rows.pop("final_task", None)
         if self.folder:
             arrays = dict(rows)
-            arrays["final_task"] = as_text(encode(final_task and final_task[:2], arrays))
+            arrays["final_task"] = as_text(encode(final_task and final_task.as_plain_data(), arrays))
             write_arrays(self.folder / f"{run}.npz", arrays)
         self._take(run, rows, final_task)
 

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from hopt_core.foundation.contents import PROVENANCE
+from hopt_core.foundation.contents import PROVENANCE, attributes_of
 from hopt_core.foundation.fingerprints import fingerprint
 from hopt_core.foundation.records import Record, class_data, class_name, users_records
 
@@ -16,6 +16,8 @@ R = TypeVar("R", bound=Record)
 
 def state(record: Record) -> dict[str, Any]:
     """The record's own attributes, apart from the arguments that built it."""
+    if type(record).__getstate__ is object.__getstate__ or hasattr(record, "__slots__"):
+        return attributes_of(record)
     attributes: Any = record.__getstate__() or {}
     return {name: value for name, value in attributes.items() if name not in PROVENANCE}
 

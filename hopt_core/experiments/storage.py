@@ -37,7 +37,9 @@ def save(path: Path, experiment: Experiment, notes: dict[str, Any], curves: Arra
     description = {
         "format": FORMAT,
         **notes,
-        "final_tasks": encode({run: kept[:2] for run, kept in notes["final_tasks"].items()}, arrays),
+        "final_tasks": encode(
+            {run: kept.as_plain_data() for run, kept in notes["final_tasks"].items()}, arrays
+        ),
         "curves": list(curves),
         "experiment": recipes,
         "recipe_formats": {name: value.format for name, value in missing.items()},

@@ -1,12 +1,22 @@
 """The task as a run has it: for evaluating along the way, and for keeping at the end."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from types import FunctionType
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from hopt_core.foundation.changes import Change, Snapshot, apply, changes, plain_part, snapshot
+from hopt_core.experiments.recipes import encode
+from hopt_core.foundation.changes import (
+    Changes,
+    Place,
+    Snapshot,
+    apply,
+    changed_places,
+    changes,
+    snapshot,
+    without,
+)
 from hopt_core.foundation.contents import contents
 from hopt_core.foundation.factories import is_made
 from hopt_core.foundation.reading import is_users, is_users_own
@@ -16,20 +26,47 @@ from hopt_core.tasks.task import Task
 
 
 class TaskState(NamedTuple):
-    """What a run has changed in its task. Changes take little room, and a file holds them without a pickle."""
+    """What a run has changed in its task, which takes far less room than a copy; and where that could not be kept."""
 
-    changes: list[Change]  # as far as they are plain data
-    is_whole: bool  # whether that is all of them
-    task: Task | None = None  # if it is not, a copy; but none leaves this process
+    changes: Changes
+    lost: list[Place]
 
-    def apply_to(self, task: Task) -> Task:
-        if not self.is_whole and not isinstance(task, GymnasiumTask):  # a simulator is reset anyway
+    def apply_to(self, target: Snapshot) -> Task:
+        """The task of this snapshot, with the changes."""
+        task = target[()].value
+        lost = self.lost + [place for place in self.changes if place[0] not in target]  # its class was edited
+        missed = [_name(place) for place in lost if _matters(place, target)]
+        if missed:
             warnings.warn(
-                f"the run changed its {type(task).__name__} in more than plain data, which this copy lacks",
+                f"what the run did to {', '.join(missed[:5])} could not be kept, so the object that holds it is as it "
+                "was made. Plain data can always be kept: numbers, text, arrays, and containers of them",
                 stacklevel=3,
             )
-        apply(task, self.changes)
+        apply(target, without(self.changes, lost))
         return task
+
+    def as_plain_data(self) -> tuple[Changes, list[Place]]:
+        """As much as a file can hold without a pickle."""
+        lost = list(self.lost)
+        for place, new in self.changes.items():
+            try:
+                encode(new, {})
+            except ValueError:
+                lost.append(place)
+        return without(self.changes, lost), lost
+
+
+def _name(place: Place) -> str:
+    path, name = place
+    return ".".join(str(step) for step in ("task", *path, name) if step is not None)
+
+
+def _matters(place: Place, target: Snapshot) -> bool:
+    """Not within an installed environment, whose simulator is reset anyway."""
+    path, _ = place
+    holders: list[Any] = [target[path[:k]].value for k in range(len(path) + 1) if path[:k] in target]
+    layers = [each for each in holders if hasattr(each, "step")]
+    return isinstance(layers[-1], Task) or is_users_own(type(layers[-1]))
 
 
 def may_change(task: Task) -> bool:
@@ -47,21 +84,37 @@ class Tracker:
         self.task = task
         self.first = snapshot(task)
         self.make = make
-        self.stand_in: tuple[Task, Snapshot] | None = None
+        self.stand_in: Snapshot = {}
+        self.declared = _declared(task)
 
-    def present_task(self) -> Task:
-        """A task to play on, which is as the run's is now."""
-        copy = self._copy() if self.stand_in else None  # at first, nothing has changed
-        return self._stand_in() if copy is None else copy
+    def state(self, also: Collection[Place] = ()) -> TaskState:
+        return TaskState(*changes(self.first, also))
 
     def separate_task(self) -> Task:
-        """The same, to keep."""
+        """A task to keep, which is as the run's is now."""
         copy = self._copy()
-        return self._state(self.first).apply_to(self.make()) if copy is None else copy
+        return self.state().apply_to(snapshot(self.make())) if copy is None else copy
 
-    def final_state(self) -> TaskState:
-        state = self._state(self.first)
-        return state if state.is_whole else state._replace(task=self._copy())
+    def present_task(self) -> Task:
+        """The same, to play on until the next call.
+
+        What cannot be copied has one stand-in for the whole run. Making it may be slow, and closing it may close the
+        run's window too.
+        """
+        copy = self._copy() if self.stand_in else None  # at first, nothing has changed
+        if copy is not None:
+            return copy
+        self.stand_in = self.stand_in or snapshot(self.make())
+        return self.state(also=changed_places(self.stand_in)).apply_to(self.stand_in)
+
+    def check(self) -> None:
+        """Refuse a change that the agent, which was built for the first values, would not follow."""
+        for name, value in _declared(self.task).items():
+            if value != self.declared[name]:
+                raise ValueError(
+                    f"{type(self.task).__name__}.{name} changed during a run, which a learner cannot follow. "
+                    "For episodes of changing length, keep `horizon` at the longest, and write `truncated`"
+                )
 
     def _copy(self) -> Task | None:
         """None if a function makes the task, or if it has opened something that cannot be copied."""
@@ -70,17 +123,6 @@ class Tracker:
                 return self.task.copy()
         return None
 
-    def _stand_in(self) -> Task:
-        """One for the whole run, since making it may be slow, and closing it may close the run's window too."""
-        if self.stand_in is None:
-            task = self.make()
-            self.stand_in = task, snapshot(task)
-        task, as_made = self.stand_in
-        played = {path for path, _, _ in changes(task, as_made)}  # these must be set again too
-        before = {path: (value, None if path in played else was) for path, (value, was) in self.first.items()}
-        return self._state(before).apply_to(task)
 
-    def _state(self, before: Snapshot) -> TaskState:
-        changed = changes(self.task, before)
-        plain = plain_part(changed)
-        return TaskState(plain, len(plain) == len(changed))
+def _declared(task: Task) -> dict[str, Any]:
+    return {name: getattr(task, name) for name in ("horizon", "discount", "states", "actions")}

@@ -9,6 +9,7 @@ from weakref import WeakValueDictionary
 from hopt_core.experiments.control import Control
 from hopt_core.experiments.experiment import Experiment, Rows
 from hopt_core.experiments.runner import Run, prepare
+from hopt_core.experiments.task_states import TaskState
 from hopt_core.foundation.contents import contents, readings
 from hopt_core.foundation.copying import pack
 from hopt_core.foundation.factories import is_made
@@ -49,7 +50,7 @@ def run_elsewhere(runs: list[int], job: Job) -> dict[int, Rows]:
     outcomes = {run: Run(experiment, run, Control()).finish() for run in runs}
     for rows in outcomes.values():
         if "final_task" in rows:
-            rows["final_task"] = rows["final_task"]._replace(task=None)
+            rows["final_task"] = TaskState(*rows["final_task"].as_plain_data())
     return outcomes
 
 

@@ -1,172 +1,193 @@
-"""What has changed in an object, as plain data that another like it can take up, and that a file can hold."""
+"""What has changed in an object, in a form that another one like it can take up."""
 
 import copy
 import hashlib
-import io
-import logging
-import pickle
+import operator
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Collection
 from contextlib import suppress
-from types import CellType, FunctionType, ModuleType, SimpleNamespace
+from dataclasses import dataclass
+from enum import Enum
+from types import CellType, FunctionType, SimpleNamespace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from hopt_core.foundation.contents import PROVENANCE
+from hopt_core.foundation.contents import ENDS, SCALARS, attributes_of, contents, set_attribute
 from hopt_core.foundation.fingerprints import fingerprint
 from hopt_core.foundation.randomness import GENERATORS
-from hopt_core.foundation.reading import is_library, module_of
+from hopt_core.foundation.reading import is_library, is_users, is_users_own, module_of
 
-Path = tuple[Any, ...]  # attribute names, keys and indices, from the outside in
-Snapshot = dict[Path, tuple[Any, Any]]  # each value, and a summary of it as it was
-Change = tuple[Path, Any, bool]  # where; the value now; whether it is the same object, written into
-STATELESS = (*GENERATORS, ModuleType, io.IOBase, logging.Logger)  # each copy seeds its generators anew
+Path = tuple[str | int, ...]  # attribute names and positions, from the outside in
+Place = tuple[Path, str | None]  # an object, and one of its attributes or else all its contents
+Changes = dict[Place, list[Any]]  # the new value, or none if it was deleted
+CONTAINERS = (list, dict, set, deque)
+UNCHANGING = (
+    *ENDS,
+    *SCALARS,
+    Enum,
+    *GENERATORS,
+    np.random.SeedSequence,
+)  # each copy seeds its generators anew
 
 
-class Layout(NamedTuple):
-    """The summary of a value whose members are summarised one by one."""
+class Node(NamedTuple):
+    """An object, with the members that it had or, if it cannot be looked into, a digest."""
 
-    kind: Any
-    keys: list[Any]
+    value: Any
+    members: Any
+    digest: Any
+
+
+Snapshot = dict[Path, Node]
+
+
+@dataclass(frozen=True)
+class Link:
+    """Within a new value, stands for an object that was there before."""
+
+    path: Path
+
+    def __deepcopy__(self, memo: dict[Any, Any]) -> Any:
+        return memo["target"][self.path].value if "target" in memo else self
 
 
 def snapshot(thing: Any) -> Snapshot:
-    """What to give `changes` later."""
-    return {path: (value, summary) for path, value, summary in _walk(thing, (), set()) if path}
+    """Each object within the thing, under the shortest path to it."""
+    nodes: Snapshot = {}
+    seen = set()
+    waiting: list[tuple[Path, Any]] = [((), thing)]
+    for path, value in waiting:  # the list grows
+        if id(value) not in seen:
+            seen.add(id(value))
+            members = _members(value)
+            nodes[path] = Node(value, members, _digest(value) if members is None else None)
+            named = members.items() if isinstance(members, dict) else enumerate(members or ())
+            waiting += [((*path, key), member) for key, member in named if not isinstance(member, UNCHANGING)]
+    return nodes
 
 
-def changes(thing: Any, before: Snapshot) -> list[Change]:
-    """The outermost values that differ."""
-    found: dict[Path, Change] = {}
-    for path, value, summary in _walk(thing, (), set()):
-        old, old_summary = before.get(path, (None, None))
-        if path and summary != old_summary and not any(path[:k] in found for k in range(len(path))):
-            found[path] = (path, value, value is old)
-    return list(found.values())
+def changed_places(before: Snapshot) -> list[Place]:
+    """Where the objects of a snapshot now differ from it."""
+    places: list[Place] = []
+    for path, (value, members, digest) in before.items():
+        now = _members(value)
+        if isinstance(members, dict):
+            names = [name for name in members | now if members.get(name, ...) is not now.get(name, ...)]
+            places += [(path, name) for name in names if not isinstance(now.get(name), GENERATORS)]
+        elif members is None:
+            if _digest(value) != digest:
+                places.append((path, None) if isinstance(value, np.ndarray) else _holder(path))
+        elif len(now) != len(members) or not all(map(operator.is_, now, members)):
+            places.append((path, None))
+    return places
 
 
-def differ(first: Any, second: Any) -> bool:
-    return bool(changes(SimpleNamespace(value=second), snapshot(SimpleNamespace(value=first))))
+def changes(before: Snapshot, also: Collection[Place] = ()) -> tuple[Changes, list[Place]]:
+    """Copies of what has changed, or lies at the places `also`; and the places where that cannot be copied."""
+    places = dict.fromkeys([*changed_places(before), *(place for place in also if place[0] in before)])
+    links: dict[Any, Any] = {}
+    for path, node in before.items():
+        is_replaced = (
+            node.members is None and not isinstance(node.value, np.ndarray) and _holder(path) in places
+        )
+        if not (is_replaced and node.digest):
+            links[id(node.value)] = Link(path)
+    found = {}
+    lost = []
+    for place in places:
+        try:
+            path, name = place
+            value = before[path].value
+            new = [_contents_of(value)] if name is None else [*_lookup(_members(value), name)]
+            found[place] = copy.deepcopy(new, links)
+            _require_own(found[place])
+        except Exception:  # each class refuses in its own way
+            lost.append(place)
+    return without(found, lost), lost
 
 
-def plain_part(changed: list[Change]) -> list[Change]:
-    """The changes of those objects whose changes are all plain data. Half of an object's might not work."""
-    spoiled = {path[:-1] for path, value, _ in changed if _plain_digest((path, value)) is None}
-    return [change for change in changed if change[0][:-1] not in spoiled]
+def without(changed: Changes, lost: list[Place]) -> Changes:
+    """Less the changes of each object that has lost one. With only half of them, it might not work."""
+    spoiled = {_owner(place) for place in lost}
+    return {place: new for place, new in changed.items() if _owner(place) not in spoiled}
 
 
-def apply(thing: Any, changed: list[Change]) -> None:
-    """Make these changes. What was written into is written into again, since something may be a view of it."""
-    for (*way, key), value, in_place in copy.deepcopy(changed):
-        owner = member_at(thing, tuple(way))
-        if in_place and _can_take(_members(owner).get(key), value):
-            _overwrite(_members(owner)[key], value)
-        elif isinstance(owner, list | dict | deque):
-            owner[key] = value
-        elif key in getattr(owner, "__dict__", ()):
-            vars(owner)[key] = value
-        else:
-            object.__setattr__(owner, key, value)
+def apply(target: Snapshot, changed: Changes) -> None:
+    """Make these changes in the objects of a snapshot. Arrays are written into, since they may have views."""
+    for (path, name), new in copy.deepcopy(changed, {"target": target}).items():  # type: ignore[dict-item]
+        value = target[path].value
+        if name is None:
+            _fill(value, *new)
+        elif new:
+            set_attribute(value, name, *new)
+        elif name in attributes_of(value):
+            object.__delattr__(value, name)
 
 
-def member_at(thing: Any, path: Path) -> Any:
-    for key in path:
-        thing = _members(thing)[key]
-    return thing
+def _holder(path: Path) -> Place:
+    """Where an object lies. One that cannot be written into, such as an iterator, is replaced there."""
+    last = path[-1]
+    return path[:-1], last if isinstance(last, str) else None
 
 
-def _can_take(target: Any, value: Any) -> bool:
-    if isinstance(target, np.ndarray):
-        return target.shape == np.shape(value)
-    return type(target) is type(value) and hasattr(target, "clear")
+def _owner(place: Place) -> Path:
+    path, name = place
+    return path[:-1] if name is None else path
 
 
-def _overwrite(target: Any, value: Any) -> None:
-    if isinstance(target, np.ndarray):
-        if target.flags.writeable:  # otherwise it is a view of one that is
-            target[...] = value
-        return
-    target.clear()
-    fill = target.update if isinstance(target, dict | set) else target.extend
-    fill(value)
+def _lookup(members: dict[str, Any], name: str) -> list[Any]:
+    return [members[name]] if name in members else []
 
 
-def _walk(value: Any, path: Path, seen: set[int]) -> Iterator[tuple[Path, Any, Any]]:
-    if isinstance(value, STATELESS):
-        return
-    digest = _plain_digest(value)
-    members = _members(value) if digest is None else {}
-    if not members:
-        yield path, value, digest or _opaque_digest(value)
-        return
-    kind = value.__code__ if isinstance(value, FunctionType) else type(value)
-    yield path, value, Layout(kind, _fixed_members(value))
-    if id(value) not in seen:
-        seen.add(id(value))
-        for key, member in members.items():
-            yield from _walk(member, (*path, key), seen)
-
-
-def _fixed_members(value: Any) -> list[Any]:
-    """What a container cannot take up one member at a time. An object may gain attributes."""
-    if isinstance(value, tuple):
-        return [_plain_digest(member) for member in value]
-    return list(_members(value)) if isinstance(value, list | dict | deque) else []
-
-
-def _members(value: Any) -> dict[Any, Any]:
-    """By key, index or name. An object of a library other than Gymnasium is not looked into."""
+def _members(value: Any) -> Any:
+    """A list for a container, a dictionary for an object, and None for an array or a library's own object."""
     if isinstance(value, dict):
-        return value
-    if isinstance(value, list | tuple | deque):
-        return dict(enumerate(value))
+        return [*value, *value.values()]
+    if isinstance(value, (tuple, *CONTAINERS)):
+        return list(value)
     if isinstance(value, FunctionType):
-        return dict(zip(value.__code__.co_freevars, value.__closure__ or ()))
+        return list(value.__closure__ or ())
     if isinstance(value, CellType):
         with suppress(ValueError):  # not assigned yet
             return {"cell_contents": value.cell_contents}
     module = module_of(type(value))
     is_foreign = is_library(module) and not module.startswith("gymnasium")
-    if isinstance(value, type) or (is_foreign and not isinstance(value, SimpleNamespace)):
-        return {}
-    attributes = dict(getattr(value, "__dict__", {}))
-    for name in getattr(value, "__slots__", ()):
-        attributes[name] = getattr(value, name, None)
-    return {name: member for name, member in attributes.items() if name not in PROVENANCE}
-
-
-def _opaque_digest(value: Any) -> Any:
-    """What cannot be read, such as a connection, counts as unchanged."""
-    if callable(value) and hasattr(value, "__qualname__"):
-        return value.__qualname__
-    with suppress(ValueError):
-        return fingerprint(value)
-    return type(value)
-
-
-class _PlainPickler(pickle.Pickler):
-    """Refuses all but numbers, text, arrays and the built-in containers, at the speed of C."""
-
-    def reducer_override(self, value: Any) -> Any:
-        if value is tuple:
-            return NotImplemented
-        if type(value) is deque:
-            return tuple, ([value.maxlen, *value],)
-        if type(value) is complex:
-            return tuple, ([value.real, value.imag],)
-        if (type(value) is np.ndarray or isinstance(value, np.generic)) and not value.dtype.hasobject:
-            return tuple, ([value.dtype.str, value.shape, hashlib.sha256(value.tobytes()).digest()],)
-        raise ValueError("it is not plain data")
-
-
-def _plain_digest(value: Any) -> bytes | None:
-    """None unless the value is plain data."""
-    file = io.BytesIO()
-    pickler = _PlainPickler(file)
-    pickler.fast = True  # so that equal data give equal bytes, whichever of their parts are one object
-    try:
-        pickler.dump(value)
-    except (ValueError, RecursionError):
+    if is_foreign and not isinstance(value, SimpleNamespace):
         return None
-    return hashlib.sha256(file.getbuffer()).digest()
+    return attributes_of(value) if hasattr(value, "__dict__") or attributes_of(value) else None
+
+
+def _digest(value: Any) -> Any:
+    """What cannot be read, such as a connection, counts as unchanged. So does a method, whose object is looked at."""
+    if isinstance(value, np.ndarray) and not value.dtype.hasobject:
+        return value.flags.writeable and hashlib.sha256(value.tobytes()).digest()
+    if not hasattr(value, "__qualname__"):
+        with suppress(ValueError):
+            return fingerprint(value)
+    return None
+
+
+def _contents_of(value: Any) -> Any:
+    if isinstance(value, np.ndarray):
+        return value.copy()
+    if isinstance(value, CONTAINERS):
+        return dict(value) if isinstance(value, dict) else list(value)
+    raise ValueError("it cannot be written into")
+
+
+def _fill(target: Any, new: Any) -> None:
+    if isinstance(target, np.ndarray):
+        target[...] = new
+        return
+    target.clear()
+    fill = target.update if isinstance(target, dict | set) else target.extend
+    fill(new)
+
+
+def _require_own(new: list[Any]) -> None:
+    """An installed package's object may be a connection, and a closure would still read the original."""
+    for each in contents(new):
+        is_installed = is_users(type(each)) and not is_users_own(type(each))
+        if is_installed or (isinstance(each, FunctionType) and each.__closure__):
+            raise ValueError("it must not be shared")

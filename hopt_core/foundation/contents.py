@@ -5,7 +5,7 @@ import io
 import logging
 from collections.abc import Iterable
 from itertools import filterfalse
-from types import CodeType, FrameType, FunctionType, ModuleType
+from types import CodeType, FrameType, FunctionType, MemberDescriptorType, ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +16,23 @@ ENDS = (type, ModuleType, CodeType, FrameType, io.IOBase, logging.Logger)  # the
 PROVENANCE = ("_call", "_origin", "_cached_spec")  # attributes that only say how an object was made
 SCALARS = {type(None), bool, int, float, str, np.float64, np.int64}
 CONTAINERS = {list, tuple, dict}
+
+
+def attributes_of(thing: Any) -> dict[str, Any]:
+    """Its own, in slots too."""
+    attributes = dict(getattr(thing, "__dict__", {}))
+    if hasattr(thing, "__slots__"):
+        state: Any = object.__getstate__(thing)
+        attributes |= state[1] if isinstance(state, tuple) else {}
+    return {name: value for name, value in attributes.items() if name not in PROVENANCE}
+
+
+def set_attribute(thing: Any, name: str, value: Any) -> None:
+    """Past any property or frozen class, as a copy must."""
+    if hasattr(thing, "__dict__") and not isinstance(getattr(type(thing), name, None), MemberDescriptorType):
+        vars(thing)[name] = value
+    else:
+        object.__setattr__(thing, name, value)
 
 
 def contents(thing: Any) -> list[Any]:
@@ -43,7 +60,7 @@ def _members(thing: Any) -> list[Any]:
         return [*variables.values(), thing.__defaults__, thing.__kwdefaults__]
     attributes = getattr(thing, "__dict__", None) or {}
     if any(name in attributes for name in PROVENANCE):
-        return [value for name, value in attributes.items() if name not in PROVENANCE]
+        return list(attributes_of(thing).values())
     return [*attributes.values(), *(each for each in gc.get_referents(thing) if each is not attributes)]
 
 

@@ -15,13 +15,15 @@ from typing import Any, NamedTuple, TypeVar
 import cloudpickle
 import numpy as np
 
-from hopt_core.foundation.contents import contents, readings
-from hopt_core.foundation.factories import is_made, made_by, recipe_of
+from hopt_core.foundation.contents import contents, readings, set_attribute
 from hopt_core.foundation.fingerprints import changed_since_built, is_ezpickle
 from hopt_core.foundation.reading import is_users, is_users_own
 
 T = TypeVar("T")
-USE_A_FACTORY = "Pass a function that makes it instead, such as `lambda: gymnasium.make(...)`"
+USE_A_FACTORY = (
+    "Pass a function that makes it instead, such as `lambda: gymnasium.make(...)`. "
+    "For a saved result, give that to `Result.load` as `task`"
+)
 
 
 def copy_of(thing: T) -> T:
@@ -30,7 +32,7 @@ def copy_of(thing: T) -> T:
     try:
         return Unpacker(pack(thing, shared), shared).load()
     except Exception as error:  # each class refuses in its own way
-        if is_made(thing):  # the error is the factory's own
+        if hasattr(thing, "_origin"):  # the error is the factory's own
             raise
         raise ValueError(
             f"each run needs its own copy of {_culprit(thing)}, which cannot be made: {error}. {USE_A_FACTORY}"
@@ -103,9 +105,9 @@ class Packer(cloudpickle.Pickler):
             return _shared, (len(self.shared) - 1,)
         if isinstance(thing, type):
             return super().reducer_override(thing)
-        if is_made(thing):
-            factory, changed = recipe_of(thing)
-            return made_by, (self._sharing(factory), changed)
+        if "_origin" in getattr(thing, "__dict__", ()):  # see `factories.py`
+            make, factory, changed = thing._origin.recipe()
+            return make, (self._sharing(factory), changed)
         if self.shared is not None:
             reduced = self._by_its_own_rule(thing)
             if reduced:
@@ -175,7 +177,11 @@ def _built(cls: type, args: Any, kwargs: Any) -> Any:
 
 
 def _update(thing: Any, attributes: dict[str, Any]) -> None:
-    vars(thing).update(attributes)
+    if not hasattr(thing, "__slots__"):  # the usual case, and much the quicker
+        vars(thing).update(attributes)
+        return
+    for name, value in attributes.items():
+        set_attribute(thing, name, value)
 
 
 def _owner(array: np.ndarray) -> np.ndarray:

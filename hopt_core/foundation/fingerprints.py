@@ -19,7 +19,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from hopt_core.foundation.contents import PROVENANCE
+from hopt_core.foundation.contents import PROVENANCE, attributes_of
 from hopt_core.foundation.own_code import own_code
 from hopt_core.foundation.randomness import GENERATORS
 from hopt_core.foundation.reading import (
@@ -36,6 +36,7 @@ from hopt_core.foundation.reading import (
 )
 
 BOOKKEEPING = {*PROVENANCE, "_abc_impl"}
+DATA = (np.ndarray, list, tuple, dict, float)  # none of these is a connection
 IMMUTABLE_TYPE = 1 << 8  # the flag of a class that is written in C
 # What these read is named by text, so it cannot be followed.
 REFLECTION = (eval, exec, globals, __import__, importlib.import_module, os.getenv)
@@ -106,9 +107,9 @@ def _parts(thing: Any) -> Any:
         return (type(thing),)
     attributes = getattr(thing, "__dict__", {})
     if "_origin" in attributes:
-        return type(thing), thing._origin.factory, _readable_digests(thing)
+        return type(thing), thing._origin.factory, readable_digests(thing)
     if "_call" in attributes or "_cached_spec" in attributes:  # a record or a wrapper
-        return type(thing), _attributes(attributes)
+        return type(thing), _attributes(attributes_of(thing))
     if is_ezpickle(thing):
         return _as_pickled(thing), changed_since_built(thing)
     return _as_pickled(thing), _withheld(thing)
@@ -128,23 +129,24 @@ def changed_since_built(env: Any) -> dict[str, Any]:
 
     def as_built() -> dict[str, bytes | None]:
         with closing(type(env)(*env._ezpickle_args, **env._ezpickle_kwargs)) as fresh:
-            return dict.fromkeys(vars(fresh)) | _readable_digests(fresh)
+            return dict.fromkeys(vars(fresh)) | readable_digests(fresh)
 
     first = as_built()
     second = functools.cache(as_built)
     changed = {}
-    for name, digest in _readable_digests(env).items():
+    for name, digest in readable_digests(env).items():
         value = vars(env)[name]
-        if first.get(name, b"") not in (None, digest):
-            is_data = isinstance(value, np.ndarray | list | tuple | dict | float)
-            if is_data or name not in first or first[name] == second().get(name):
-                changed[name] = value
+        if first.get(name, b"") in (None, digest):
+            continue
+        if isinstance(value, DATA) or name not in first or first[name] == second().get(name):
+            changed[name] = value
     return changed
 
 
-def _readable_digests(thing: Any) -> dict[str, bytes]:
+def readable_digests(thing: Any) -> dict[str, bytes]:
+    """A digest of each attribute that can be read."""
     digests = {}
-    for name, value in _attributes(vars(thing)):
+    for name, value in _attributes(attributes_of(thing)):
         with suppress(ValueError, RecursionError):
             digests[name] = _digest(value, {id(thing): (thing, b"")})
     return digests

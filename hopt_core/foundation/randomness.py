@@ -30,7 +30,7 @@ def seeded(thing: Any, rng: np.random.Generator) -> Iterator[None]:
         states = [generator.__getstate__() for generator in shared]
         try:
             _seed_all(shared, rng)
-            _seed_all(_generators(held), rng)
+            _seed_all(_generators(held) + _seed_sequences(held), rng)
             yield
         finally:
             for generator, state in zip(shared, states):
@@ -56,9 +56,16 @@ def _generators(things: list[Any]) -> list[Any]:
     ]
 
 
+def _seed_sequences(things: list[Any]) -> list[Any]:
+    """A task may spawn generators from one."""
+    return [each for each in things if isinstance(each, np.random.SeedSequence)]
+
+
 def _seed(generator: Any, seed: np.random.SeedSequence) -> None:
     if isinstance(generator, random.Random):
         generator.seed(seed.generate_state(4).tobytes())
+    elif isinstance(generator, np.random.SeedSequence):
+        np.random.SeedSequence.__init__(generator, seed.generate_state(4))
     elif not isinstance(generator, np.random.RandomState):
         generator.__setstate__(type(generator)(seed).__getstate__())
     elif isinstance(generator._bit_generator, np.random.MT19937):

@@ -9,8 +9,9 @@ from typing import Any, ClassVar, Protocol, Self, runtime_checkable
 import numpy as np
 import numpy.typing as npt
 
+from hopt_core.foundation.contents import attributes_of
 from hopt_core.foundation.copying import Shared, can_copy, copy_of
-from hopt_core.foundation.reading import is_ours
+from hopt_core.foundation.reading import is_ours, module_of
 
 Floats = npt.NDArray[np.float64]
 Integers = npt.NDArray[np.int64]
@@ -45,7 +46,7 @@ class Record:
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Self:
         record = super().__new__(cls)
-        record._call = (args, kwargs)  # saved results rebuild a record from these
+        vars(record)["_call"] = (args, kwargs)  # saved results rebuild a record from these
         return record
 
     def __repr__(self) -> str:
@@ -65,7 +66,7 @@ class Record:
             attributes = dict(vars(self))
             shared = ["_call"]
         else:
-            attributes = _changeable_class_data(cls) | vars(self)
+            attributes = _changeable_class_data(cls) | vars(self) | attributes_of(self)
             shared = ["_call", *(name for name, value in attributes.items() if self._shares(value))]
         return attributes | {name: Shared(attributes[name]) for name in shared if name in attributes}
 
@@ -133,7 +134,9 @@ def arguments(record: Record) -> dict[str, Any]:
     bound = inspect.signature(cls.__init__).bind(record, *args, **kwargs)
     bound.apply_defaults()
     _, *after_self = bound.arguments.items()
-    return dict(after_self)
+    return {
+        name: value for name, value in after_self if module_of(type(value)) != "dataclasses"
+    }  # no <factory>
 
 
 def _public_names(cls: type, own: tuple[str, ...]) -> list[str]:
