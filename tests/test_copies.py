@@ -356,6 +356,9 @@ def test_a_change_to_an_ezpickle_environment_is_kept_everywhere(importable, tmp_
     assert sweep(env, LEARNER, {}, 1, 2, folder=tmp_path, compiled=False)[0].reused == 2
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         assert swept(env, pool).returns[0] == -0.5
+        monkeypatch.setattr(simulator.Falling, "wind", 1, raising=False)
+        with pytest.raises(ValueError, match="the class Falling is not the same on a worker"):
+            swept(env, pool)
     swept(env).save(tmp_path / "result.npz")
     assert Result.load(tmp_path / "result.npz").evaluate(episodes=1).returns == -0.5
 

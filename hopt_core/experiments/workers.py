@@ -14,7 +14,7 @@ from hopt_core.foundation.contents import contents, readings
 from hopt_core.foundation.copying import pack
 from hopt_core.foundation.factories import is_made
 from hopt_core.foundation.fingerprints import SOURCE, fingerprint
-from hopt_core.foundation.reading import is_ours, module_of
+from hopt_core.foundation.reading import is_ours, is_users_own, module_of
 from hopt_core.foundation.records import Record
 
 # A worker may be a thread of this process. Unpacking there would overwrite the methods of a notebook's classes.
@@ -74,11 +74,14 @@ def _imported(experiment: Experiment) -> dict[str, str]:
         is_in_job = module_of(reading.function) == "__main__"
         if not is_in_job:
             things[f"the code of {reading.function.__qualname__}"] = reading.function.__code__
+        if reading.name == "__class__":  # of `super()`
+            continue
         if not is_in_job or "." in reading.name or reading.name == "import":
             things[str(reading)] = reading.value
-    for each in held:
-        if isinstance(each, Record) and is_ours(type(each)):
-            things[f"hopt's {type(each).__name__}"] = type(each)
+    for cls in set(map(type, held)):
+        is_imported = is_users_own(cls) and module_of(cls) != "__main__"
+        if is_ours(cls) if issubclass(cls, Record) else is_imported:  # a record brings its class's data along
+            things[f"the class {cls.__qualname__}"] = cls
     digests = {}
     for name, thing in things.items():
         with suppress(ValueError):

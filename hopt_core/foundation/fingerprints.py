@@ -35,7 +35,7 @@ from hopt_core.foundation.reading import (
     outside_values,
 )
 
-BOOKKEEPING = {*PROVENANCE, "_abc_impl"}
+BOOKKEEPING = {*PROVENANCE, "_abc_impl", "_np_random", "_np_random_seed"}
 DATA = (np.ndarray, list, tuple, dict, float)  # none of these is a connection
 IMMUTABLE_TYPE = 1 << 8  # the flag of a class that is written in C
 # What these read is named by text, so it cannot be followed.
@@ -108,10 +108,10 @@ def _parts(thing: Any) -> Any:
     attributes = getattr(thing, "__dict__", {})
     if "_origin" in attributes:
         return type(thing), thing._origin.factory, readable_digests(thing)
-    if "_call" in attributes or "_cached_spec" in attributes:  # a record or a wrapper
-        return type(thing), _attributes(attributes_of(thing))
     if is_ezpickle(thing):
         return _as_pickled(thing), changed_since_built(thing)
+    if not BOOKKEEPING.isdisjoint(attributes):  # a record, or one of Gymnasium's objects
+        return type(thing), _attributes(attributes_of(thing))
     return _as_pickled(thing), _withheld(thing)
 
 
